@@ -1,0 +1,27 @@
+export default {
+  roots: ['<rootDir>/libs', '<rootDir>/src', '<rootDir>/test'],
+  testRegex: '\\.spec\\.ts$',
+  globalSetup: '<rootDir>/test/support/global-setup.ts',
+  setupFilesAfterEnv: ['<rootDir>/test/support/cleanup.ts'],
+  testTimeout: 60_000,
+  // Most of a test's time is spent waiting on other processes, so every core gets a worker.
+  maxWorkers: '100%',
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: {
+    '^nestjs-redis-broadcast$': '<rootDir>/libs/redis-broadcast/src/index.ts',
+    '^nestjs-redis-broadcast/(.*)$': '<rootDir>/libs/redis-broadcast/src/$1/index.ts',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
+  transform: {
+    '\\.ts$': [
+      '@swc/jest',
+      {
+        jsc: {
+          target: 'es2023',
+          parser: { syntax: 'typescript', decorators: true },
+          transform: { legacyDecorator: true, decoratorMetadata: true },
+        },
+      },
+    ],
+  },
+};

@@ -1,0 +1,5 @@
+import { closeScope, openScope } from './scope.js';
+
+beforeEach(openScope);
+afterEach(closeScope);
+afterAll(closeScope);
