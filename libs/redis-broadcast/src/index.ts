@@ -1,1 +1,46 @@
-export {};
+export { type FeatureOptions, RedisBroadcastModule } from './redis-broadcast.module.js';
+export type { Limits, RedisBroadcastOptions, Retention, Timing } from './options.js';
+export { BroadcastError, type BroadcastErrorCode } from './errors.js';
+export { BroadcastHealth, type HealthStatus } from './health.js';
+export type { Schema } from './schema.js';
+export type { Subscription } from './subscription.js';
+
+export { BroadcastHandler, OnBroadcastGap } from './broadcast/decorators.js';
+export { Outcome } from './broadcast/outcome.js';
+export { BroadcastPublisher } from './broadcast/publisher.js';
+export { HandlerRegistry } from './broadcast/registry.js';
+export type {
+  BroadcastContext,
+  BroadcastGap,
+  BroadcastName,
+  Broadcasts,
+  Handler,
+  HandlerOptions,
+  PublishOptions,
+  WaitOptions,
+} from './broadcast/types.js';
+export type { Receipt } from './log/appender.js';
+
+export { Fleet, type FleetInstance } from './fleet/fleet.js';
+export type { FleetReport, InstanceReport } from './fleet/report.js';
+
+export { ConfigStore } from './documents/config-store.js';
+export { getDocumentToken, InjectDocument } from './documents/inject-document.js';
+export { LiveDocument } from './documents/live-document.js';
+export type {
+  ApplyContext,
+  DocumentOptions,
+  DocumentReport,
+  DocumentStatus,
+  HistoryEntry,
+  RefreshOptions,
+  WriteOptions,
+} from './documents/types.js';
+
+export type { DocumentCodec, MessageCodec } from './codecs/codec.js';
+export { jacksonCodec } from './codecs/jackson.js';
+export { jsonCodec } from './codecs/json.js';
+
+export { RedisConnection } from './redis/connection.js';
+export { RedisScript } from './redis/script.js';
+export { checkRedisTarget, type ClusterTarget, type RedisTarget } from './redis/target.js';

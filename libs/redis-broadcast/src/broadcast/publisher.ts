@@ -1,0 +1,34 @@
+import { Injectable } from '@nestjs/common';
+import type { FleetReport } from '../fleet/report.js';
+import { Survey } from '../fleet/survey.js';
+import { Appender, type Receipt } from '../log/appender.js';
+import type { BroadcastName, PayloadOf, PublishOptions, WaitOptions } from './types.js';
+import { Wire } from './wire.js';
+
+/** The payload may be left out only where it has no required field. */
+type PayloadAnd<Name, Options> =
+  Record<never, never> extends PayloadOf<Name>
+    ? [payload?: PayloadOf<Name>, options?: Options]
+    : [payload: PayloadOf<Name>, options?: Options];
+
+/** Sends a message to every running instance, this one included. */
+@Injectable()
+export class BroadcastPublisher {
+  constructor(
+    private readonly wire: Wire,
+    private readonly appender: Appender,
+    private readonly survey: Survey,
+  ) {}
+
+  /** Resolves once Redis has the message. If it rejects, the error's `inDoubt` says whether it may have gone out. */
+  publish<Name extends BroadcastName>(name: Name, ...rest: PayloadAnd<Name, PublishOptions>): Promise<Receipt>;
+  async publish(name: string, payload: object = {}, options: PublishOptions = {}): Promise<Receipt> {
+    return this.appender.append(this.wire.encode(name, payload, options));
+  }
+
+  /** Publishes, then waits until every instance that handles the name has answered, or the time is up. */
+  publishAndWait<Name extends BroadcastName>(name: Name, ...rest: PayloadAnd<Name, WaitOptions>): Promise<FleetReport>;
+  publishAndWait(name: string, payload: object = {}, options: WaitOptions = {}): Promise<FleetReport> {
+    return this.survey.ask({ ...options, name, payload });
+  }
+}

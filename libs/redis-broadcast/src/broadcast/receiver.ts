@@ -1,0 +1,92 @@
+import { Injectable, Logger } from '@nestjs/common';
+import { messageOf } from '../errors.js';
+import { Answers } from '../fleet/answers.js';
+import { matchesGlob } from '../fleet/glob.js';
+import { Follower } from '../log/follower.js';
+import { Subscriber } from '../redis/subscriber.js';
+import { Settings } from '../settings.js';
+import { Dispatcher } from './dispatcher.js';
+import { ENVELOPE_MEMBER, type Message, Wire } from './wire.js';
+
+const QUIET_MS = 10_000;
+const MOST_CAUSES = 10;
+
+/** Takes messages from the channel and from the log, and passes on those that are for this instance. */
+@Injectable()
+export class Receiver {
+  /** Texts that were no message, since the start. */
+  malformed = 0;
+  private readonly logger = new Logger('RedisBroadcast');
+  private recentlyLogged = { since: 0, count: 0 };
+  private stopped = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly subscriber: Subscriber,
+    private readonly follower: Follower,
+    private readonly wire: Wire,
+    private readonly dispatcher: Dispatcher,
+    private readonly answers: Answers,
+  ) {}
+
+  /** Calls `onStart` once this instance has its place in the log. */
+  async start(onStart: () => void): Promise<void> {
+    this.follower.follow({
+      onStart,
+      onMessage: (text) => this.onLogged(text),
+      onBreak: (cause, missed) => this.dispatcher.signalGap(missed ? { cause, missed } : { cause }),
+    });
+    this.subscriber.onRestored(() => this.follower.wake());
+    await this.subscriber.subscribe('channel', this.settings.channel, (bytes) => this.onPublished(bytes));
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.follower.stop();
+  }
+
+  private onPublished(bytes: Buffer): void {
+    if (this.stopped) return;
+    const { limits, endpoint } = this.settings;
+    if (bytes.length > limits.messageBytes) {
+      // A publisher with a higher limit has put it in the log, and nothing in the log is skipped.
+      if (bytes.includes(`"${ENVELOPE_MEMBER}"`)) return this.follower.wake();
+      return this.onMalformed(`it is ${bytes.length} bytes, over limits.messageBytes (${limits.messageBytes})`);
+    }
+    const message = this.decode(bytes.toString());
+    if (!message) return;
+    const { envelope } = message;
+    if (!envelope || (envelope.db === endpoint.db && this.follower.accept(envelope)))
+      this.deliver(message, bytes.length);
+  }
+
+  private onLogged(text: string): void {
+    const message = this.decode(text);
+    if (message) this.deliver(message, text.length);
+  }
+
+  private deliver({ handlerName, payload, envelope }: Message, size: number): void {
+    if (envelope?.to && !matchesGlob(envelope.to, this.settings.address)) return;
+    const id = envelope?.id ?? this.wire.newId();
+    const delivery = { handlerName, payload, id, sender: envelope?.sender, receivedAt: performance.now(), size };
+    const replyTo = envelope?.replyTo;
+    this.dispatcher.dispatch(delivery, replyTo ? (outcome) => this.answers.send(replyTo, id, outcome) : undefined);
+  }
+
+  private decode(text: string): Message | undefined {
+    try {
+      return this.wire.decode(text);
+    } catch (error) {
+      this.onMalformed(messageOf(error));
+      return undefined;
+    }
+  }
+
+  /** Counts every one, but a flood of them must not flood the log. */
+  private onMalformed(cause: string): void {
+    this.malformed++;
+    if (Date.now() - this.recentlyLogged.since > QUIET_MS) this.recentlyLogged = { since: Date.now(), count: 0 };
+    if (++this.recentlyLogged.count > MOST_CAUSES) return;
+    this.logger.warn(`Ignored a malformed message on "${this.settings.channel}" (${this.malformed} so far): ${cause}`);
+  }
+}

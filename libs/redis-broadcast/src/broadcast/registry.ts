@@ -1,0 +1,52 @@
+import { Injectable } from '@nestjs/common';
+import { BroadcastError, messageOf } from '../errors.js';
+import { Presence } from '../fleet/presence.js';
+import { type Schema, validate } from '../schema.js';
+import type { Subscription } from '../subscription.js';
+import { Dispatcher } from './dispatcher.js';
+import type { BroadcastName, GapListener, Handler, HandlerOptions, PayloadOf } from './types.js';
+
+/** Adds and removes handlers at run time. */
+@Injectable()
+export class HandlerRegistry {
+  constructor(
+    private readonly dispatcher: Dispatcher,
+    private readonly presence: Presence,
+  ) {}
+
+  /** Adds a handler beside any others of that name. Resolves once the fleet expects this instance to answer to it. */
+  async register<Name extends BroadcastName, Payload extends PayloadOf<Name, unknown> = PayloadOf<Name, Fields>>(
+    name: Name,
+    handler: Handler<Payload>,
+    { schema }: HandlerOptions<Payload> = {},
+  ): Promise<Subscription> {
+    if (typeof name !== 'string' || !name || typeof handler !== 'function') {
+      throw new BroadcastError('INVALID_LISTENER', 'A handler needs a non-empty name and a function.');
+    }
+    const remove = this.dispatcher.add(name, schema ? validated(handler, schema) : (handler as Handler));
+    await this.presence.announce();
+    return {
+      unsubscribe: () => {
+        remove();
+        return this.presence.announce();
+      },
+    };
+  }
+
+  /** Calls `listener` whenever messages may have been missed, before the messages that follow the gap. */
+  onGap(listener: GapListener): Promise<Subscription> {
+    const remove = this.dispatcher.addGapListener(listener);
+    return Promise.resolve({ unsubscribe: () => Promise.resolve(remove()) });
+  }
+}
+
+type Fields = Record<string, unknown>;
+
+function validated<Payload>(handler: Handler<Payload>, schema: Schema<Payload, unknown>): Handler {
+  return async (payload, context) => {
+    const valid = await validate(schema, payload).catch((error: unknown) => {
+      throw new BroadcastError('INVALID_PAYLOAD', `Invalid payload: ${messageOf(error)}`);
+    });
+    return handler(valid, context);
+  };
+}

@@ -1,0 +1,136 @@
+import type { Observable } from 'rxjs';
+import { Outcome } from '../broadcast/outcome.js';
+import type { BroadcastContext } from '../broadcast/types.js';
+import type { Presence } from '../fleet/presence.js';
+import { type FleetReport, fleetReport } from '../fleet/report.js';
+import { checkTimeout, type Question, type Survey } from '../fleet/survey.js';
+import { type Edit, Editor } from './editor.js';
+import { DocumentHistory } from './history.js';
+import type { Parts, Replica } from './replica.js';
+import type { Revision } from './revision.js';
+import type { DocumentReport, DocumentStatus, HistoryEntry, RefreshOptions, WriteOptions } from './types.js';
+import { type InUse, inUse, judge } from './verdict.js';
+
+/** The broadcast name that every holder of a document handles. */
+export const hintName = (key: string): string => `document:${key}`;
+
+const OUTCOMES = { waiting: 'failed', snapshot: 'failed', absent: 'applied' } as const;
+
+/** A value in a Redis key that every instance keeps in memory. `Input` is what is stored: the schema's input. */
+export class LiveDocument<Value, Input = Value> {
+  /** Each new value, once it is in use. */
+  readonly changes$: Observable<Value>;
+  private readonly editor: Editor<Value, Input>;
+  private readonly past: DocumentHistory<Value, Input>;
+  private announced?: DocumentStatus;
+
+  /** Documents come from `ConfigStore.open` or `forFeature`. */
+  constructor(
+    private readonly parts: Parts<Value, Input>,
+    private readonly replica: Replica<Value, Input>,
+    private readonly fleet: { survey: Survey; presence: Presence; address: string },
+  ) {
+    this.changes$ = parts.holder.changes.asObservable();
+    this.editor = new Editor(parts, replica);
+    this.past = new DocumentHistory(parts);
+  }
+
+  /** The latest good value. No I/O. Treat it as read-only. */
+  get value(): Value {
+    return this.parts.holder.content.value;
+  }
+
+  /** The number of the revision in use; 0 while `value` is `initial`. */
+  get revision(): number {
+    return this.status.revision;
+  }
+
+  get status(): DocumentStatus {
+    return this.parts.holder.status;
+  }
+
+  /** Replaces the value, and waits for the fleet. */
+  set(value: Input, options?: WriteOptions): Promise<DocumentReport> {
+    return this.write(() => value, options);
+  }
+
+  /** Changes the value, and waits for the fleet. `change` gets a copy of what is stored, and runs again on a conflict. */
+  update(change: (old: Input) => Input | Promise<Input>, options?: WriteOptions): Promise<DocumentReport> {
+    return this.write((old) => change(old()), options);
+  }
+
+  /** Makes a past value, given by revision number or id, the next revision. */
+  async rollback(revision: number | string, options?: WriteOptions): Promise<DocumentReport> {
+    return this.set((await this.past.read(revision)).value, options);
+  }
+
+  /** The revisions that are kept, newest first. */
+  history(): Promise<HistoryEntry[]> {
+    return this.past.list();
+  }
+
+  /** One revision, by number or id, with its value as stored. */
+  at(revision: number | string): Promise<HistoryEntry & { value: Input }> {
+    return this.past.read(revision);
+  }
+
+  /** Tells every instance to read the key, and waits for the fleet. */
+  async refresh({ timeoutMs }: RefreshOptions = {}): Promise<DocumentReport> {
+    checkTimeout(timeoutMs);
+    const { seen, held } = await this.parts.connection.insist(() => this.replica.sync({ thorough: true }));
+    const { number: revision, id: revisionId } = seen.stored ??
+      held?.revision ?? { number: 0, id: this.status.revisionId };
+    return this.verify({ revision, revisionId }, await this.fleet.survey.ask(this.hint(timeoutMs)));
+  }
+
+  /**
+   * Reads the key in this instance, and gives its standing in a form that a handler can return. With a handler's
+   * context, a read that began after that message arrived is enough, so a burst of messages costs few reads.
+   */
+  async reload({ receivedAt = Infinity }: Partial<Pick<BroadcastContext, 'receivedAt'>> = {}): Promise<Outcome<InUse>> {
+    const { connection, snapshot } = this.parts;
+    if (this.replica.readAt <= receivedAt) await connection.insist(() => this.replica.sync({ thorough: true }));
+    const { status } = this;
+    const announcing = status === this.announced ? undefined : this.fleet.presence.announce();
+    await Promise.all([announcing, snapshot?.saveRevision()]);
+    this.announced = status;
+
+    const { state, revision, revisionId } = status;
+    const errors = state === 'waiting' ? ['The key is missing; waiting for a holder to write it back.'] : status.errors;
+    const isOwn = state === 'applied' || state === 'partial' || state === 'failed';
+    return new Outcome(isOwn ? state : OUTCOMES[state], errors, { revision, revisionId });
+  }
+
+  private async write(edit: Edit<Input>, options: WriteOptions = {}): Promise<DocumentReport> {
+    const { survey, address } = this.fleet;
+    const { by = address, ifRevisionId, timeoutMs } = options;
+    checkTimeout(timeoutMs);
+    const { number: revision, id: revisionId } = await this.editor.write(edit, by, ifRevisionId);
+    // The value is stored. If the hint cannot be sent, the fleet finds the change by itself.
+    const hint = this.hint(timeoutMs);
+    const report = await survey.ask(hint).catch(() => survey.unanswered(hint));
+    // The caller reads its own write, even if it did not wait for its own answer.
+    if (this.revision < revision && this.status.state !== 'failed') await this.catchUp();
+    return this.verify({ revision, revisionId }, report);
+  }
+
+  private hint(timeoutMs?: number): Question {
+    const { key, options } = this.parts;
+    return { name: options.refreshHandler ?? hintName(key), alsoExpect: hintName(key), payload: {}, timeoutMs };
+  }
+
+  private async verify(target: InUse, { converged, instances, lost }: FleetReport): Promise<DocumentReport> {
+    const others = instances.some((instance) => (inUse(instance) ?? target).revisionId !== target.revisionId);
+    const latest = others ? await this.catchUp() : undefined;
+    const report = fleetReport(
+      instances.map((instance) => judge(instance, target.revisionId, latest)),
+      lost,
+    );
+    return { ...target, ...report, converged: converged && report.converged };
+  }
+
+  private async catchUp(): Promise<Revision | undefined> {
+    const base = await this.replica.sync({ thorough: false }).catch(() => undefined);
+    return base?.seen.stored;
+  }
+}

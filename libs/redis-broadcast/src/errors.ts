@@ -1,0 +1,48 @@
+import { inspect } from 'node:util';
+
+/** What went wrong, for programs. The message says it for people, with the remedy. */
+export type BroadcastErrorCode =
+  | 'INVALID_OPTIONS'
+  | 'INVALID_LISTENER'
+  | 'INVALID_PAYLOAD'
+  | 'INVALID_VALUE'
+  | 'TOO_LARGE'
+  | 'CONFLICT'
+  | 'READ_ONLY'
+  | 'NOT_FOUND'
+  | 'TIMEOUT'
+  | 'REDIS_UNAVAILABLE'
+  | 'REDIS_REFUSED';
+
+interface Details {
+  cause?: unknown;
+  inDoubt?: boolean;
+  id?: string;
+}
+
+/** Every error that the module throws. */
+export class BroadcastError extends Error {
+  override readonly name = 'BroadcastError';
+  /** True if the publish or write may have taken effect all the same. If false, it did not and never will. */
+  readonly inDoubt: boolean;
+  /** The id of the message that failed. Publishing again under this id cannot deliver it twice. */
+  readonly id?: string;
+
+  constructor(
+    readonly code: BroadcastErrorCode,
+    message: string,
+    { cause, inDoubt = false, id }: Details = {},
+  ) {
+    super(message, cause === undefined ? undefined : { cause });
+    this.inDoubt = inDoubt;
+    this.id = id;
+  }
+}
+
+/** The text of anything that can be thrown. */
+export function messageOf(error: unknown): string {
+  if (typeof error === 'string') return error;
+  const { message, code } = Object(error) as { message?: unknown; code?: unknown };
+  if (typeof message === 'string' && message) return message;
+  return typeof code === 'string' ? code : inspect(error, { breakLength: Infinity });
+}

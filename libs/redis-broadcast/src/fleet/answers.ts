@@ -1,0 +1,101 @@
+import { Injectable } from '@nestjs/common';
+import type { Outcome, OutcomeStatus } from '../broadcast/outcome.js';
+import { messageOf } from '../errors.js';
+import { RedisConnection } from '../redis/connection.js';
+import { Subscriber } from '../redis/subscriber.js';
+import { Settings } from '../settings.js';
+import { abridge } from './report.js';
+import { ANSWER } from './scripts.js';
+
+const KEPT_MS = 60_000;
+
+/** One process's answer to one message. */
+export interface Answer {
+  messageId: string;
+  processId: string;
+  id: string;
+  status: OutcomeStatus;
+  errors?: string[];
+  result?: unknown;
+}
+
+/** Carries answers from the instances that handled a message to the process that waits for them. */
+@Injectable()
+export class Answers {
+  private readonly listeners = new Map<string, Set<(answer: Answer) => void>>();
+  private readonly sending = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly connection: RedisConnection,
+    private readonly subscriber: Subscriber,
+  ) {}
+
+  async start(): Promise<void> {
+    const channel = this.channelOf(this.settings.processId);
+    await this.subscriber.subscribe('channel', channel, (bytes) => this.receive(bytes.toString()));
+  }
+
+  /** An answer that cannot be sent leaves this instance `silent` in the report, which is the truth as far as it goes. */
+  send(replyTo: string, messageId: string, outcome: Outcome): void {
+    const { processId, timing } = this.settings;
+    const keptMs = Math.min(KEPT_MS, timing.dedupeMs);
+    const args = [this.channelOf(replyTo), processId, this.encode(messageId, outcome), keptMs];
+    const sent = this.connection
+      .insist(() => this.connection.run(ANSWER, [this.keyOf(messageId)], args))
+      .catch(() => undefined)
+      .finally(() => this.sending.delete(sent));
+    this.sending.add(sent);
+  }
+
+  /** Resolves once every answer so far has been sent or given up. */
+  async drain(): Promise<void> {
+    await Promise.all(this.sending);
+  }
+
+  /** Gives the function that stops listening. The same answer can come more than once. */
+  listen(messageId: string, listener: (answer: Answer) => void): () => void {
+    const listeners = this.listeners.get(messageId) ?? new Set();
+    this.listeners.set(messageId, listeners.add(listener));
+    return () => {
+      listeners.delete(listener);
+      if (listeners.size === 0) this.listeners.delete(messageId);
+    };
+  }
+
+  /** Fetches the answers that pub/sub may have dropped. */
+  async recover(messageId: string): Promise<void> {
+    for (const text of await this.connection.send((client) => client.hvals(this.keyOf(messageId)))) this.receive(text);
+  }
+
+  private receive(text: string): void {
+    let answer: Answer | null;
+    try {
+      answer = JSON.parse(text) as Answer | null;
+    } catch {
+      return;
+    }
+    if (answer) for (const listener of this.listeners.get(answer.messageId) ?? []) listener(answer);
+  }
+
+  private encode(messageId: string, { status, errors, result }: Outcome): string {
+    const { processId, instanceId: id, limits } = this.settings;
+    const answer: Answer = { messageId, processId, id, status, ...(errors.length > 0 && { errors: abridge(errors) }) };
+    try {
+      const bytes = Buffer.byteLength(JSON.stringify(result) ?? '');
+      if (bytes > limits.messageBytes) throw new Error(`it is over limits.messageBytes (${limits.messageBytes})`);
+      return JSON.stringify({ ...answer, result });
+    } catch (error) {
+      const note = `The result was left out: ${messageOf(error)}`;
+      return JSON.stringify({ ...answer, errors: [...(answer.errors ?? []), note] });
+    }
+  }
+
+  private channelOf(processId: string): string {
+    return `${this.settings.channel}:answers:${processId}`;
+  }
+
+  private keyOf(messageId: string): string {
+    return this.settings.channelKey(`answers:${messageId}`);
+  }
+}

@@ -1,0 +1,39 @@
+import type { OutcomeStatus } from '../broadcast/outcome.js';
+
+/** What one instance did with a message. */
+export interface InstanceReport {
+  id: string;
+  /** `silent`: it had not answered when the waiting ended. It may still apply the message. */
+  status: OutcomeStatus | 'silent';
+  /** From the publish to the answer. */
+  ms?: number;
+  errors?: string[];
+  result?: unknown;
+}
+
+/** Who applied a message. */
+export interface FleetReport {
+  /** At least one instance was expected, and every one applied it. */
+  converged: boolean;
+  instances: InstanceReport[];
+  /** The ids of instances that vanished within the last hour without a goodbye. They do not block `converged`. */
+  lost: string[];
+}
+
+export const byId = (a: { id: string }, b: { id: string }): number => a.id.localeCompare(b.id, 'en', { numeric: true });
+
+export function fleetReport(instances: InstanceReport[], lost: string[]): FleetReport {
+  const converged = instances.length > 0 && instances.every(({ status }) => status === 'applied');
+  return { converged, instances: instances.toSorted(byId), lost };
+}
+
+const MOST_ERRORS = 20;
+const LONGEST_ERROR = 1000;
+
+/** Keeps a list of errors small enough to travel with every answer and heartbeat. */
+export function abridge(errors: readonly string[]): string[] {
+  const kept = errors.slice(0, MOST_ERRORS).map((error) => String(error).slice(0, LONGEST_ERROR));
+  return errors.length > MOST_ERRORS + 1
+    ? [...kept, `And ${errors.length - MOST_ERRORS} more.`]
+    : [...kept, ...errors.slice(MOST_ERRORS)];
+}

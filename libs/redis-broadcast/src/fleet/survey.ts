@@ -1,0 +1,100 @@
+import { Injectable } from '@nestjs/common';
+import { within } from '../async/deadline.js';
+import type { WaitOptions } from '../broadcast/types.js';
+import { Wire } from '../broadcast/wire.js';
+import { BroadcastError } from '../errors.js';
+import { Appender } from '../log/appender.js';
+import { RedisConnection } from '../redis/connection.js';
+import { LONGEST_TIMER_MS, Settings } from '../settings.js';
+import { Answers } from './answers.js';
+import { matchesGlob } from './glob.js';
+import { Presence } from './presence.js';
+import { type FleetReport, fleetReport, type InstanceReport } from './report.js';
+import type { Member } from './roster.js';
+import { Tally } from './tally.js';
+
+export interface Question extends WaitOptions {
+  name: string;
+  payload: object;
+  /** The instances that handle this name are expected as well. */
+  alsoExpect?: string;
+  /** Called with each answer as it comes. Must not throw. */
+  onAnswer?: (report: InstanceReport) => void;
+}
+
+export function checkTimeout(timeoutMs = 0): void {
+  if (!(timeoutMs >= 0 && timeoutMs <= LONGEST_TIMER_MS)) {
+    throw new BroadcastError('INVALID_OPTIONS', `timeoutMs must be a number from 0 to ${LONGEST_TIMER_MS}.`);
+  }
+}
+
+/** Publishes a message and gathers the fleet's answers into a report. */
+@Injectable()
+export class Survey {
+  constructor(
+    private readonly settings: Settings,
+    private readonly connection: RedisConnection,
+    private readonly wire: Wire,
+    private readonly appender: Appender,
+    private readonly presence: Presence,
+    private readonly answers: Answers,
+  ) {}
+
+  /** Rejects only if the message could not be published. */
+  async ask(question: Question): Promise<FleetReport> {
+    const { name, payload, timeoutMs = this.settings.timing.reportMs } = question;
+    checkTimeout(timeoutMs);
+    const draft = this.wire.encode(name, payload, question, this.settings.processId);
+    const tally = new Tally(question.onAnswer);
+    const stopListening = this.answers.listen(draft.id, (answer) => tally.record(answer));
+    try {
+      // The roster is read just ahead of the message: a process that joins later starts beyond it, and never answers.
+      const listing = this.connection.insist(this.presence.beat).then(
+        () => true,
+        () => false,
+      );
+      const [isListed] = await Promise.all([listing, this.appender.append(draft)]);
+      await this.wait(tally, this.presence.roster.members.filter(concernedBy(question)), draft.id, timeoutMs);
+      const report = fleetReport(tally.instances, this.lost(question));
+      // Without a fresh roster, there may be instances that we do not know of.
+      return isListed ? report : { ...report, converged: false };
+    } finally {
+      stopListening();
+    }
+  }
+
+  /** The report of a message that could not be sent. */
+  unanswered(question: Question): FleetReport {
+    const expected = this.presence.roster.members.filter(concernedBy(question));
+    return fleetReport(
+      expected.map(({ id }) => ({ id, status: 'silent' })),
+      this.lost(question),
+    );
+  }
+
+  private async wait(tally: Tally, expected: Member[], messageId: string, timeoutMs: number): Promise<void> {
+    const deadline = performance.now() + timeoutMs;
+    const complete = tally.expect(expected);
+    const sliceMs = this.settings.timing.heartbeatMs / 4;
+    while (!tally.isComplete && performance.now() < deadline && !this.connection.closed) {
+      await within(Math.min(sliceMs, deadline - performance.now()), complete);
+      if (tally.isComplete) return;
+      // An instance answers before it says goodbye, so only a departure known before the answers are read excuses it.
+      const { left } = this.presence.roster;
+      this.answers.recover(messageId).then(
+        () => tally.excuse((processId) => left.includes(processId)),
+        () => undefined,
+      );
+    }
+  }
+
+  private lost(question: Question): string[] {
+    return this.presence.roster.lost.filter(concernedBy(question)).map(({ id }) => id);
+  }
+}
+
+function concernedBy({ name, alsoExpect, to }: Question): (member: Member) => boolean {
+  return ({ app, id, handlers }) =>
+    handlers.some((handler) => handler === name || handler === alsoExpect) &&
+    (to === undefined || matchesGlob(to, `${app}:${id}`));
+}

@@ -1,0 +1,76 @@
+import { Injectable } from '@nestjs/common';
+import { Queue } from '../async/queue.js';
+import { RedisConnection } from '../redis/connection.js';
+import { withFate } from '../redis/failures.js';
+import { Settings } from '../settings.js';
+import { Follower } from './follower.js';
+import { type Draft, Log } from './log.js';
+
+const BATCH_ENTRIES = 128;
+const BATCH_CHARACTERS = 512 * 1024;
+
+/** What a publish resolves to. */
+export interface Receipt {
+  id: string;
+  /** Subscribers that Redis handed it to at once (on a Cluster, those of one node). 0 if the id was sent before. */
+  receivers: number;
+}
+
+interface Pending extends Draft {
+  deadline: number;
+  resolve(receipt: Receipt): void;
+  reject(error: Error): void;
+}
+
+/** Sends drafts to the log. One batch is in flight at a time, so a retry can never overtake or reorder. */
+@Injectable()
+export class Appender {
+  private readonly waiting = new Queue<Pending>();
+  private flushing?: Promise<void>;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly connection: RedisConnection,
+    private readonly log: Log,
+    private readonly follower: Follower,
+  ) {}
+
+  append({ id, before, after }: Draft): Promise<Receipt> {
+    return new Promise((resolve, reject) => {
+      const deadline = performance.now() + this.settings.timing.commandMs;
+      this.waiting.push({ id, before, after, deadline, resolve, reject });
+      this.flushing ??= Promise.resolve().then(() => this.flush());
+    });
+  }
+
+  /** Resolves once everything appended so far has settled. */
+  async drain(): Promise<void> {
+    await this.flushing;
+  }
+
+  private async flush(): Promise<void> {
+    while (this.waiting.size > 0) await this.send(this.takeBatch());
+    this.flushing = undefined;
+  }
+
+  private takeBatch(): Pending[] {
+    const batch: Pending[] = [];
+    for (let size = 0; batch.length < BATCH_ENTRIES && size < BATCH_CHARACTERS;) {
+      const next = this.waiting.shift();
+      if (!next) break;
+      batch.push(next);
+      size += next.before.length;
+    }
+    return batch;
+  }
+
+  private async send(batch: Pending[]): Promise<void> {
+    try {
+      const { head, receivers } = await this.connection.insist(() => this.log.append(batch), batch.at(-1)?.deadline);
+      this.follower.expect(head);
+      batch.forEach((pending, n) => pending.resolve({ id: pending.id, receivers: Math.max(receivers[n] ?? 0, 0) }));
+    } catch (error) {
+      for (const pending of batch) pending.reject(withFate(error, `Message ${pending.id}`, pending.id));
+    }
+  }
+}

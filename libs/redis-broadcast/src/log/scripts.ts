@@ -1,0 +1,81 @@
+import { LUA_NOW, RedisScript } from '../redis/script.js';
+import type { Position } from './position.js';
+
+/**
+ * Appends a batch to the stream and publishes each message, with its place in the chain written into its text.
+ *
+ * KEYS: stream, head, sent ids
+ * ARGV: channel, a fresh epoch, retention (messages, ms), dedupe (ms, ids), then for each entry: its id, its text up to
+ *       the place, and the rest. A loss notice has nothing up to the place, and is not published.
+ * Reply: the head, and for each entry its number of receivers, or -1 if its id was sent before.
+ */
+export const APPEND = new RedisScript<[head: Position, receivers: number[]]>(`${LUA_NOW}
+local FIRST = 7
+local ids = {}
+for i = FIRST, #ARGV, 3 do ids[#ids + 1] = ARGV[i] end
+local sentAt = redis.call('ZMSCORE', KEYS[3], unpack(ids))
+
+local head = redis.call('GET', KEYS[2])
+if not head then
+  head = now .. '-0:' .. ARGV[2] .. ':0'
+  redis.call('SET', KEYS[2], head)
+  redis.call('DEL', KEYS[1])
+end
+local ms, sequence, epoch = string.match(head, '^(%d+)-(%d+):(%w+):')
+ms = string.format('%d', math.max(now, ms))
+
+local receivers, messages, sent, inBatch, stamp = {}, {}, {}, {}, string.format('%d', now)
+for n, id in ipairs(ids) do
+  receivers[n] = -1
+  if not inBatch[id] and not (sentAt[n] and now - sentAt[n] < tonumber(ARGV[5])) then
+    local before, after = ARGV[FIRST + 3 * n - 2], ARGV[FIRST + 3 * n - 1]
+    sequence = string.format('%d', sequence + 1)
+    local streamId = ms .. '-' .. sequence
+    local position = streamId .. ':' .. epoch .. ':' .. string.sub(redis.sha1hex(head .. id), 1, 12)
+    local field, text = 'lost', after
+    if before ~= '' then
+      field, text = 'message', before .. head .. '|' .. position .. after
+      messages[n] = text
+    end
+    redis.call('XADD', KEYS[1], streamId, 'previous', head, 'position', position, field, text)
+    head, inBatch[id], receivers[n] = position, true, 0
+    sent[#sent + 1] = stamp
+    sent[#sent + 1] = id
+  end
+end
+if #sent == 0 then return { head, receivers } end
+
+redis.call('SET', KEYS[2], head)
+redis.call('XTRIM', KEYS[1], 'MAXLEN', ARGV[3])
+redis.call('PEXPIRE', KEYS[1], ARGV[4])
+redis.call('ZADD', KEYS[3], unpack(sent))
+redis.call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - ARGV[5])
+redis.call('ZREMRANGEBYRANK', KEYS[3], 0, -1 - ARGV[6])
+redis.call('PEXPIRE', KEYS[3], ARGV[5])
+for n = 1, #ids do
+  if messages[n] then receivers[n] = redis.call('PUBLISH', ARGV[1], messages[n]) end
+end
+return { head, receivers }
+`);
+
+export type StoredEntry = [streamId: string, fields: string[]];
+
+/**
+ * Reads the head and the entries after a cursor. An empty log gets a head too, so that a wipe always shows. The writes
+ * are optional: a reader carries on while Redis is full or read-only.
+ *
+ * KEYS: stream, head
+ * ARGV: the cursor (or nothing), a fresh epoch, retention in ms, the page size
+ * Reply: the time, the head, the entries
+ */
+export const READ = new RedisScript<[now: number, head: Position, entries: StoredEntry[]]>(`${LUA_NOW}
+local head = redis.call('GET', KEYS[2])
+if not head then
+  head = now .. '-0:' .. ARGV[2] .. ':0'
+  if redis.pcall('SET', KEYS[2], head).err then return { now, '0-0:0:0', {} } end
+  redis.call('DEL', KEYS[1])
+end
+redis.pcall('XTRIM', KEYS[1], 'MINID', string.format('%d', math.max(now - ARGV[3], 0)))
+if ARGV[1] == '' or ARGV[1] == head then return { now, head, {} } end
+return { now, head, redis.call('XRANGE', KEYS[1], '(' .. string.match(ARGV[1], '^[^:]+'), '+', 'COUNT', ARGV[4]) }
+`);

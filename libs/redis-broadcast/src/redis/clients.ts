@@ -1,0 +1,66 @@
+import { Cluster, Redis, type RedisOptions } from 'ioredis';
+import type { Timing } from '../options.js';
+import type { Endpoint } from './target.js';
+
+export type { Redis as RedisNodeClient };
+
+/** An ioredis client: of one server (found through Sentinel or not), or of a Cluster. */
+export type RedisClient = Redis | Cluster;
+
+export const isCluster = (client: RedisClient): client is Cluster => client.isCluster;
+
+/** Grows to half a second, so that an instance is back soon after Redis is. The jitter spreads a fleet out. */
+export const reconnectDelay = (attempt: number): number => Math.min(25 * 2 ** attempt, 500) * (0.5 + Math.random() / 2);
+
+/** What the guarantees rest on. These win over the user's own options. */
+function strictOptions({ stallMs }: Timing): RedisOptions {
+  return {
+    lazyConnect: true,
+    // One reply shape on ioredis 5 and 6.
+    protocol: 2,
+    stringNumbers: false,
+    // A command is sent now or fails now. ioredis must never send it later, or twice, behind our back.
+    enableOfflineQueue: false,
+    autoResendUnfulfilledCommands: false,
+    maxRetriesPerRequest: 0,
+    // ioredis reports `ready` before it has resubscribed, and can lose subscriptions on a second drop.
+    autoResubscribe: false,
+    // The check uses INFO, which an ACL user without @dangerous may not run.
+    enableReadyCheck: false,
+    connectTimeout: stallMs,
+    socketTimeout: stallMs,
+    // How long `disconnect` waits for a peer that may be gone.
+    disconnectTimeout: 100,
+  };
+}
+
+function serverOptions({ options }: Endpoint, timing: Timing): RedisOptions {
+  const sentinel = options.sentinels && {
+    failoverDetector: true,
+    sentinelCommandTimeout: timing.stallMs,
+    // One round through the sentinels per attempt; the reconnect loop makes the next.
+    sentinelRetryStrategy: () => null,
+  };
+  return { ...options, ...sentinel, ...strictOptions(timing), retryStrategy: null };
+}
+
+/** A client that is not yet connected, and that never reconnects by itself. */
+export function createClient(endpoint: Endpoint, timing: Timing): RedisClient {
+  if (!endpoint.cluster) return new Redis(serverOptions(endpoint, timing));
+  // A node's connection opens on first use, so the command that opens it has to wait in its queue.
+  const redisOptions = { ...endpoint.options, ...strictOptions(timing), enableOfflineQueue: true };
+  return new Cluster(endpoint.cluster.nodes, {
+    ...endpoint.cluster.options,
+    redisOptions,
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    scaleReads: 'master',
+    clusterRetryStrategy: () => null,
+    showFriendlyErrorStack: false,
+  });
+}
+
+/** A second connection to the same server as `node`, not yet connected. */
+export function duplicateNode(node: Redis, timing: Timing, overrides: RedisOptions = {}): Redis {
+  return node.duplicate({ ...strictOptions(timing), retryStrategy: null, ...overrides });
+}

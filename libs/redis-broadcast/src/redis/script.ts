@@ -1,0 +1,22 @@
+import { createHash } from 'node:crypto';
+
+export const sha1 = (data: string | Buffer): string => createHash('sha1').update(data).digest('hex');
+
+/** A Lua script, to run with `RedisConnection.run`. `Reply` is the shape of what it returns. */
+export class RedisScript<Reply = unknown> {
+  declare readonly reply: Reply;
+  readonly sha: string;
+
+  /** With `binary`, strings in the reply arrive as Buffers. */
+  constructor(
+    readonly source: string,
+    readonly options: { binary?: boolean } = {},
+  ) {
+    this.sha = sha1(source);
+  }
+}
+
+/** Defines `now`, in milliseconds. Redis's clock is the only one that all instances share. */
+export const LUA_NOW = `
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)`;

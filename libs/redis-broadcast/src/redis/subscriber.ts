@@ -1,0 +1,130 @@
+import { coalesce } from '../async/coalesce.js';
+import type { BroadcastError } from '../errors.js';
+import type { Subscription } from '../subscription.js';
+import type { RedisNodeClient } from './clients.js';
+import { redisFailure, unavailable } from './failures.js';
+import { Link } from './link.js';
+
+type Kind = 'channel' | 'pattern';
+
+/** Must not throw. */
+export type RawListener = (message: Buffer, channel: string) => void;
+
+interface Topic {
+  kind: Kind;
+  name: string;
+  listeners: Set<{ listener: RawListener }>;
+  /** The connection on which Redis confirmed it. */
+  confirmedOn?: RedisNodeClient;
+  refusal?: BroadcastError;
+}
+
+interface SubscriberOptions {
+  dial: () => Promise<RedisNodeClient>;
+  heartbeatMs: number;
+  /** Called with the cause while not every subscription is in force, and with nothing once they are. */
+  onState: (cause?: string) => void;
+}
+
+/** One connection in subscriber mode, shared by any number of listeners, and restored whenever it drops or stalls. */
+export class Subscriber {
+  private readonly topics: Record<Kind, Map<string, Topic>> = { channel: new Map(), pattern: new Map() };
+  private readonly restoreListeners = new Set<() => void>();
+  private readonly link: Link<RedisNodeClient>;
+  private client?: RedisNodeClient;
+  private timer?: NodeJS.Timeout;
+
+  constructor(private readonly options: SubscriberOptions) {
+    this.link = new Link(options.dial, { onUp: (client) => this.onUp(client), onDown: (cause) => this.onDown(cause) });
+  }
+
+  get connected(): boolean {
+    return this.client !== undefined;
+  }
+
+  /** Waits for the first attempt to connect, and gives its cause if it failed. */
+  open(): Promise<string | undefined> {
+    this.timer = setInterval(() => this.check(), this.options.heartbeatMs);
+    return this.link.open();
+  }
+
+  /**
+   * Resolves once Redis has confirmed the subscription, and rejects if Redis refuses it. While Redis is away it
+   * resolves at once, and the subscription is made when the link is back.
+   */
+  async subscribe(kind: Kind, name: string, listener: RawListener): Promise<Subscription> {
+    const topic = this.topics[kind].get(name) ?? { kind, name, listeners: new Set() };
+    const entry = { listener };
+    this.topics[kind].set(name, topic);
+    topic.listeners.add(entry);
+    const unsubscribe = async (): Promise<void> => {
+      if (!topic.listeners.delete(entry) || topic.listeners.size > 0) return;
+      this.topics[kind].delete(name);
+      // If this fails the link is going down, and takes the subscription with it.
+      await this.client?.[kind === 'channel' ? 'unsubscribe' : 'punsubscribe'](name).catch(() => undefined);
+    };
+
+    await this.confirm(topic);
+    if (!topic.refusal) return { unsubscribe };
+    await unsubscribe();
+    throw topic.refusal;
+  }
+
+  /** Calls `listener` whenever the subscriptions are back in force: messages may have been missed before that. */
+  onRestored(listener: () => void): void {
+    this.restoreListeners.add(listener);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.timer);
+    this.client = undefined;
+    await this.link.close();
+  }
+
+  private async onUp(client: RedisNodeClient): Promise<void> {
+    client.on('messageBuffer', (channel: Buffer, message: Buffer) => {
+      const name = channel.toString();
+      this.deliver(this.topics.channel.get(name), name, message);
+    });
+    client.on('pmessageBuffer', (pattern: string | Buffer, channel: Buffer, message: Buffer) => {
+      this.deliver(this.topics.pattern.get(pattern.toString()), channel.toString(), message);
+    });
+    this.client = client;
+    await this.confirmAll();
+    for (const listener of this.restoreListeners) listener();
+  }
+
+  private onDown(cause: string): void {
+    this.client = undefined;
+    this.options.onState(unavailable(cause).message);
+  }
+
+  private deliver(topic: Topic | undefined, channel: string, message: Buffer): void {
+    for (const { listener } of topic?.listeners ?? []) listener(message, channel);
+  }
+
+  /** An idle link that has stalled looks healthy until it owes a reply. */
+  private check(): void {
+    this.client?.ping().catch(() => undefined);
+    void this.confirmAll();
+  }
+
+  private readonly confirmAll = coalesce(async () => {
+    const topics = [...this.topics.channel.values(), ...this.topics.pattern.values()];
+    await Promise.all(topics.map((topic) => this.confirm(topic)));
+    if (this.client?.status === 'ready') this.options.onState(topics.find(({ refusal }) => refusal)?.refusal?.message);
+  });
+
+  private async confirm(topic: Topic): Promise<void> {
+    const { client } = this;
+    if (!client || topic.confirmedOn === client) return;
+    try {
+      await client[topic.kind === 'channel' ? 'subscribe' : 'psubscribe'](topic.name);
+      topic.confirmedOn = client;
+      topic.refusal = undefined;
+    } catch (error) {
+      const failure = redisFailure(error);
+      topic.refusal = failure.code === 'REDIS_REFUSED' ? failure : undefined;
+    }
+  }
+}

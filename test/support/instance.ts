@@ -1,0 +1,70 @@
+import { type LoggerService, Module, type ModuleMetadata } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import {
+  BroadcastHealth,
+  BroadcastPublisher,
+  ConfigStore,
+  Fleet,
+  HandlerRegistry,
+  RedisBroadcastModule,
+  type RedisBroadcastOptions,
+} from 'nestjs-redis-broadcast';
+import { defer } from './scope.js';
+
+/** Short where a test has to wait a bound out, long where a busy machine could otherwise trip it. */
+export const QUICK_TIMING = { heartbeatMs: 100, absenceMs: 300, reportMs: 20_000, commandMs: 20_000 };
+
+/** What the instances of this test file have logged. Nest has one logger per process. */
+export const logs: string[] = [];
+
+const record =
+  (level: string) =>
+  (message: unknown, ...rest: unknown[]) =>
+    void logs.push([level, message, ...rest].join(' '));
+const logger: LoggerService = { log: record('log'), warn: record('warn'), error: record('error') };
+
+type Options = Partial<RedisBroadcastOptions> & ModuleMetadata;
+
+/** A Nest application with the module in it, in this process and with connections of its own. */
+export async function startInstance(redis: RedisBroadcastOptions['redis'], instanceId: string, more: Options = {}) {
+  const { imports = [], providers, controllers, timing, ...options } = more;
+  const root = RedisBroadcastModule.forRoot({
+    redis,
+    app: 'shop',
+    instanceId,
+    timing: { ...QUICK_TIMING, ...timing },
+    ...options,
+  });
+
+  @Module({ imports: [root, ...imports], providers, controllers })
+  class AppModule {}
+
+  const app = await NestFactory.createApplicationContext(AppModule, { logger, abortOnError: false });
+  let closing: Promise<void>;
+  const close = () => (closing ??= app.close());
+  defer(close);
+
+  const registry = app.get(HandlerRegistry);
+  const gaps = [];
+  await registry.onGap((gap) => gaps.push(gap));
+  return {
+    app,
+    close,
+    registry,
+    gaps,
+    publisher: app.get(BroadcastPublisher),
+    store: app.get(ConfigStore),
+    fleet: app.get(Fleet),
+    health: app.get(BroadcastHealth),
+    /** Handles `name`, and gives the list that its payloads go into. */
+    async collect(name: string) {
+      const payloads = [];
+      await registry.register(name, (payload) => void payloads.push(payload));
+      return payloads;
+    },
+  };
+}
+
+export type Instance = Awaited<ReturnType<typeof startInstance>>;
+
+export const statuses = (report) => Object.fromEntries(report.instances.map(({ id, status }) => [id, status]));
