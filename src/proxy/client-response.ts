@@ -1,0 +1,78 @@
+import { type ServerResponse, STATUS_CODES } from 'node:http';
+import type { HeaderList, Reply } from '../routing/index.js';
+import type { Attempt, BodySink } from './attempt.js';
+import { openTunnel } from './websocket.js';
+
+const NOTHING = Buffer.alloc(0);
+const hasNoBody = (status: number): boolean => status === 204 || status === 304;
+
+/** Writes one response to a client, no faster than the client reads it. */
+export class ClientResponse implements BodySink {
+  /** Why the response was cut short. */
+  error: string | undefined;
+  private source: Attempt | undefined;
+  private stalled: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly outgoing: ServerResponse,
+    private readonly clientMs: number,
+  ) {}
+
+  reply({ status, detail }: Reply, headers: HeaderList): void {
+    const title = STATUS_CODES[status];
+    const body =
+      detail === undefined || hasNoBody(status)
+        ? NOTHING
+        : Buffer.from(JSON.stringify({ type: 'about:blank', title, status, detail }));
+    if (body.length > 0) headers.add('Content-Type', 'application/problem+json');
+    if (!hasNoBody(status)) headers.add('Content-Length', String(body.length));
+    this.outgoing.writeHead(status, title, headers.raw).end(body);
+  }
+
+  relay(source: Attempt): void {
+    const { status, sentStatus, headers, socket } = source;
+    if (socket) return openTunnel(this.outgoing, headers, socket, this.clientMs);
+    if (status !== sentStatus && (hasNoBody(status) || hasNoBody(sentStatus))) headers.remove('content-length');
+    const length = headers.get('content-length');
+    // Node re-encodes a Content-Disposition that comes after Content-Length, which ruins a file name in UTF-8.
+    if (length !== undefined && headers.get('content-disposition')) headers.set('Content-Length', length);
+    this.outgoing.writeHead(status, headers.raw);
+    // A stream may be silent for long, so its headers go now. flushHeaders() would write them as UTF-8.
+    if (length === undefined) this.outgoing.write(NOTHING);
+    this.source = source;
+    source.pipeTo(this);
+  }
+
+  write(chunk: Buffer): boolean {
+    if (this.outgoing.write(chunk)) return true;
+    if (this.stalled) return false;
+    this.awaitClient();
+    this.outgoing.once('drain', () => {
+      this.stopWaiting();
+      this.source?.resume?.();
+    });
+    return false;
+  }
+
+  end(trailers: HeaderList | undefined): void {
+    if (trailers) this.outgoing.addTrailers(trailers.lines());
+    this.outgoing.end();
+    if (this.outgoing.writableLength > 0 && !this.stalled) this.awaitClient();
+  }
+
+  abort(reason: string): void {
+    this.error = reason;
+    // To an HTTP/1.0 client, an orderly close is the end of a complete body.
+    if (this.outgoing.req.httpVersion === '1.0') this.outgoing.socket?.resetAndDestroy();
+    this.outgoing.destroy();
+  }
+
+  stopWaiting(): void {
+    clearTimeout(this.stalled);
+    this.stalled = undefined;
+  }
+
+  private awaitClient(): void {
+    this.stalled = setTimeout(() => this.abort(`the client read nothing for ${this.clientMs} ms`), this.clientMs);
+  }
+}

@@ -1,0 +1,79 @@
+import type { Socket } from 'node:net';
+import { buildConnector, Client } from 'undici';
+
+const IDLE_MS = 4000;
+const MOST_RESPONSE_HEADER_BYTES = 64 * 1024;
+
+/** undici's connector returns the socket, although its type does not say so. */
+type Connector = (...args: Parameters<buildConnector.connector>) => Socket | void;
+
+/** One connection to an upstream, carrying one request at a time. */
+export class Connection {
+  readonly client: Client;
+  /** Whether a response has come over the socket that is open now. */
+  warm = false;
+  private socket: Socket | undefined;
+
+  constructor(
+    readonly origin: string,
+    connector: Connector,
+  ) {
+    this.client = new Client(origin, {
+      connect: (options, done) => {
+        // The certificate must be the upstream's own, whatever Host the request carries.
+        this.socket = connector({ ...options, servername: undefined }, done) ?? undefined;
+      },
+      // undici's timers can be a second late, so each attempt keeps its own.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      keepAliveTimeout: IDLE_MS,
+      keepAliveMaxTimeout: IDLE_MS,
+      maxHeaderSize: MOST_RESPONSE_HEADER_BYTES,
+    });
+  }
+
+  destroy(): void {
+    this.client.destroy(null, () => {});
+    if (this.socket?.connecting || !this.warm) this.socket?.destroy();
+  }
+}
+
+/**
+ * Idle connections by origin. Unlike undici's Pool, it tells a used connection from a new one, which decides whether a
+ * request may be sent again. An origin is forgotten with its last connection, so routes need no cleaning up after.
+ */
+export class Connections {
+  private readonly idle = new Map<string, Connection[]>();
+  private readonly connector: Connector = buildConnector({ timeout: 0 });
+
+  /** The connection that was used last, being the least likely to have been closed, or else a new one. */
+  take(origin: string): Connection {
+    return this.idle.get(origin)?.pop() ?? this.open(origin);
+  }
+
+  open(origin: string): Connection {
+    const connection = new Connection(origin, this.connector);
+    connection.client.on('disconnect', () => this.forget(connection));
+    return connection;
+  }
+
+  release(connection: Connection): void {
+    connection.warm = true;
+    const idle = this.idle.get(connection.origin);
+    if (idle) idle.push(connection);
+    else this.idle.set(connection.origin, [connection]);
+  }
+
+  close(): void {
+    for (const connection of [...this.idle.values()].flat()) connection.destroy();
+    this.idle.clear();
+  }
+
+  private forget(connection: Connection): void {
+    connection.warm = false;
+    const idle = this.idle.get(connection.origin);
+    const at = idle?.indexOf(connection) ?? -1;
+    if (at >= 0) idle?.splice(at, 1);
+    if (idle?.length === 0) this.idle.delete(connection.origin);
+  }
+}

@@ -1,0 +1,53 @@
+import type { CorsSettings, RouteRequest, RouteTable } from '../routing/index.js';
+
+/** One server of an `lb://` service. */
+export interface ServiceInstance {
+  /** `http(s)://host:port` */
+  origin: string;
+  weight: number;
+}
+
+/** Knows the instances of each `lb://` service. */
+export interface ServiceResolver {
+  /** Must give the same array until the list changes: whose turn it is goes with the array. */
+  resolve(name: string): readonly ServiceInstance[] | Promise<readonly ServiceInstance[]>;
+}
+
+/** A request that has been answered or abandoned. A WebSocket counts once, at its handshake. */
+export interface FinishedRequest {
+  routeId: string | undefined;
+  method: string;
+  /** Without the query, which may hold secrets. */
+  path: string;
+  /** 499 if the client left before there was one. */
+  status: number;
+  ms: number;
+  clientAddress: string;
+  error?: string;
+}
+
+export interface Timeouts {
+  /** For a connection to an upstream, TLS included. */
+  connectMs: number;
+  /** For an upstream's response headers. */
+  responseMs: number;
+  /** For a client's request headers, and for each pause in its sending or reading of a body. */
+  clientMs: number;
+}
+
+export const DEFAULT_TIMEOUTS: Timeouts = { connectMs: 5000, responseMs: 60_000, clientMs: 60_000 };
+
+/** What a proxy needs from the rest of the gateway. */
+export interface ProxyOptions {
+  /** The table in force, asked for on each request. Without one the answer is 503. */
+  table: () => RouteTable | undefined;
+  services: ServiceResolver;
+  /** CIDR ranges whose forwarding headers are believed. */
+  trustedProxies: readonly string[];
+  timeouts?: Partial<Timeouts>;
+  /** Headers to overwrite on every request, before its route's filters. */
+  requestHeaders?: (request: RouteRequest) => Record<string, string>;
+  /** For routes with no `metadata.cors`, and requests with no route. The first that allows the origin applies. */
+  defaultCors?: readonly CorsSettings[];
+  onRequest?: (done: FinishedRequest) => void;
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { corsSchema } from '../http/cors.js';
+import { flag, integer, nonEmpty, parsed, refuse, signedDuration } from './values.js';
+
+/** `Name=a,b`, or the same with its arguments named. */
+type StepDefinition = string | { name: string; args?: Record<string, unknown> };
+
+/** A route in Spring Cloud Gateway's vocabulary. */
+export interface RouteDefinition {
+  id: string | number;
+  uri: string;
+  order?: number | string;
+  enabled?: boolean | string;
+  predicates?: StepDefinition[];
+  filters?: StepDefinition[];
+  metadata?: Record<string, unknown>;
+}
+
+/** Where a route sends its requests. */
+export type Destination =
+  { kind: 'origin'; origin: string } | { kind: 'service'; name: string; secure: boolean } | { kind: 'nowhere' };
+
+function parseDestination(uri: string): Destination {
+  const [, scheme = '', name] = /^lb:(?:(https?|wss?):)?\/\/([^\s/?#:]+)(?:[/?#:]|$)/i.exec(uri) ?? [];
+  if (name) return { kind: 'service', name, secure: /^(https|wss)$/i.test(scheme) };
+  if (/^no:\/\//i.test(uri)) return { kind: 'nowhere' };
+  if (!/^(https?|wss?):\/\/[^/]/i.test(uri) || !URL.canParse(uri)) {
+    refuse(uri, 'a supported URI; use http(s)://host, ws(s)://host, lb://service, lb:ws://service or no://op');
+  }
+  return { kind: 'origin', origin: new URL(uri).origin.replace(/^ws/, 'http') };
+}
+
+const steps = z.array(z.unknown(), 'must be a list').default([]);
+
+// Spring uses its global timeout when a route's cannot be read. We refuse it rather than wait for some other time.
+const metadata = z.object(
+  {
+    'connect-timeout': signedDuration.nullish(),
+    'response-timeout': signedDuration.nullish(),
+    cors: corsSchema.nullish(),
+  },
+  'must map names to values',
+);
+
+/** The schema of each field of a definition. */
+export const FIELDS = {
+  id: nonEmpty,
+  uri: parsed((uri) => parseDestination(uri.trim())),
+  order: integer().default(0),
+  enabled: flag.default(true),
+  predicates: steps,
+  filters: steps,
+  metadata: metadata.default({}),
+};

@@ -1,0 +1,61 @@
+import type { z } from 'zod';
+import { defineFactory, type Factory, type FactorySpec } from '../definition/factory.js';
+import type { Exchange } from '../http/exchange.js';
+import type { HeaderList } from '../http/header-list.js';
+import type { Reply } from '../http/reply.js';
+
+/** The status and headers of a response. */
+export interface ResponseHead {
+  status: number;
+  readonly headers: HeaderList;
+}
+
+/** An upstream's response, whose body has not been passed on yet. */
+export type UpstreamResponse = ResponseHead;
+
+/** How a call to the upstream ended. */
+export type Outcome = UpstreamResponse | Reply;
+
+/** The rest of the way to the upstream. */
+export interface Upstream {
+  /** Sends the request, dropping any earlier response. Never rejects. */
+  send(): Promise<Outcome>;
+  /** False once the client has left, or more of the body has gone by than was kept. */
+  canResend(): boolean;
+}
+
+/** A filter has any of four hooks. The first three run in the route's order, and `response` in reverse. */
+export interface Filter {
+  /** Changes the path or query, and nothing else: `POST /match` runs it too. */
+  rewrite?(exchange: Exchange): void;
+  /** Changes the request, or ends it with a reply. */
+  request?(exchange: Exchange): Reply | void | Promise<Reply | void>;
+  /** Surrounds the call to the upstream, after all `request` hooks. */
+  call?(exchange: Exchange, upstream: Upstream): Promise<Outcome>;
+  /** Changes the upstream's response. The gateway's own replies skip it. */
+  response?(response: ResponseHead, exchange: Exchange): void;
+}
+
+/** Token buckets that the whole fleet shares. */
+export interface RateLimitStore {
+  /** Resolves to `undefined`, without waiting, while the store is away. */
+  take(
+    key: string,
+    limit: { replenishRate: number; burstCapacity: number; requestedTokens: number },
+  ): Promise<{ allowed: boolean; remaining: number } | undefined>;
+}
+
+export interface FilterContext {
+  routeId: string;
+  /** How many filters of the same name come before this one in the route. */
+  nth: number;
+  /** The names that the route's predicates capture, if they could all be read. */
+  variables?: readonly string[];
+  rateLimits?: RateLimitStore;
+}
+
+export type FilterFactory = Factory<Filter, FilterContext>;
+
+export const defineFilter = <Shape extends z.ZodRawShape>(
+  spec: FactorySpec<Shape, Filter, FilterContext>,
+): FilterFactory => defineFactory(spec);

@@ -1,0 +1,19 @@
+interface ReplyOptions {
+  headers?: Record<string, string>;
+  /** What went wrong with the upstream, for logs only. Retries and breakers count a reply that has one as a failure. */
+  failure?: string;
+  /** A path to route the request to instead. The reply stands only if no route serves it. */
+  fallback?: string;
+}
+
+/** An answer that the gateway makes itself. With a `detail`, its body is an RFC 9457 problem. */
+export class Reply {
+  constructor(
+    readonly status: number,
+    readonly detail?: string,
+    readonly options: ReplyOptions = {},
+  ) {}
+}
+
+/** A request that cannot be routed safely. It is answered with 400, and no other route is tried. */
+export class BadRequestError extends Error {}

@@ -1,0 +1,51 @@
+import type { HeaderList } from './header-list.js';
+import { BadRequestError } from './reply.js';
+import { decode, type Parameter, parseQuery, refuseDotSegments, withoutMatrix } from './url-text.js';
+
+/** Who sent a request, as far as trusted proxies tell. */
+export interface Sender {
+  /** The other end of the socket. */
+  peerAddress: string;
+  clientAddress: string;
+  /** `scheme://host[:port]` as the client wrote it. */
+  baseUrl: string;
+}
+
+/** A request as it arrived. What costs something to parse is parsed when first asked for. */
+export class RouteRequest {
+  /** As sent, escapes and all. */
+  readonly path: string;
+  /** As sent, without the `?`. */
+  readonly query: string | undefined;
+  /** The path's segments, decoded and without their `;matrix` parts. */
+  readonly segments: string[];
+  private parsedLabels: string[] | undefined;
+  private parsedParameters: Parameter[] | undefined;
+
+  constructor(
+    readonly method: string,
+    target: string,
+    readonly host: string,
+    readonly headers: HeaderList,
+    readonly sender: Sender,
+  ) {
+    if (target[0] !== '/' || target.includes('#')) {
+      throw new BadRequestError('The request target must start with "/" and have no fragment.');
+    }
+    const mark = target.indexOf('?');
+    this.path = mark < 0 ? target : target.slice(0, mark);
+    this.query = mark < 0 ? undefined : target.slice(mark + 1);
+    refuseDotSegments(this.path);
+    const segments = this.path.slice(1).split('/');
+    this.segments = /[%;\x80-\xff]/.test(this.path) ? segments.map((raw) => decode(withoutMatrix(raw))) : segments;
+  }
+
+  /** The host's labels in lower case. The last one includes the port. */
+  get labels(): string[] {
+    return (this.parsedLabels ??= this.host.toLowerCase().split('.'));
+  }
+
+  get parameters(): Parameter[] {
+    return (this.parsedParameters ??= parseQuery(this.query));
+  }
+}

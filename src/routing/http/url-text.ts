@@ -1,0 +1,49 @@
+import { unescape } from 'node:querystring';
+import { BadRequestError } from './reply.js';
+
+// Upstreams differ in what they take for a separator, so every spelling counts.
+const DOT_SEGMENT = /(?:[/\\]|%2f|%5c)(?:\.|%2e){1,2}(?:$|[/\\;]|%2f|%5c|%3b)/i;
+
+export function refuseDotSegments(path: string): void {
+  if (DOT_SEGMENT.test(path)) throw new BadRequestError('The path has a "." or ".." segment.');
+}
+
+const escapeBytes = (text: string): string => Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
+
+/** Makes a function that percent-encodes, as UTF-8, whatever `unsafe` matches. */
+export const encoder =
+  (unsafe: RegExp) =>
+  (text: string): string =>
+    text.replace(unsafe, escapeBytes);
+
+/** For data that must stay within one path segment. */
+export const encodeSegment = encoder(/[^\w.~!$&'()*+,=:@-]+/g);
+
+/** For data that must stay within one query name or value. */
+export const encodeComponent = encoder(/[^\w.~-]+/g);
+
+/** For a path as a route's author wrote it: its separators and escapes stay. */
+export const encodePath = encoder(/[^\w.~!$&'()*+,=:@;/%-]+|%(?![\da-f]{2})/gi);
+
+/** Percent-decodes once. A malformed escape stays as it is. */
+export function decode(raw: string): string {
+  if (!/[%\x80-\xff]/.test(raw)) return raw;
+  return unescape(raw.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`));
+}
+
+export const withoutMatrix = (segment: string): string => segment.split(';', 1)[0] as string;
+
+export interface Parameter {
+  raw: string;
+  name: string;
+  /** Absent for `?name`, empty for `?name=`. */
+  value?: string;
+}
+
+export function parseQuery(query: string | undefined): Parameter[] {
+  if (!query) return [];
+  return query.split('&').map((raw) => {
+    const [name = '', ...value] = raw.replaceAll('+', ' ').split('=');
+    return { raw, name: decode(name), value: value.length > 0 ? decode(value.join('=')) : undefined };
+  });
+}

@@ -1,0 +1,13 @@
+export { AddressRanges, plainAddress } from './http/addresses.js';
+export { CorsPolicy, type CorsSettings } from './http/cors.js';
+export { describeProblem, type RouteProblem } from './definition/problem.js';
+export type { RouteDefinition } from './definition/route-definition.js';
+export { Exchange } from './http/exchange.js';
+export type { Outcome, RateLimitStore, ResponseHead, UpstreamResponse } from './filters/filter.js';
+export { HeaderList } from './http/header-list.js';
+export { BadRequestError, Reply } from './http/reply.js';
+export { RouteRequest } from './http/route-request.js';
+export { compileTable } from './table/compile-table.js';
+export type { Explanation, TrialRequest } from './table/explain.js';
+export type { Route } from './table/route.js';
+export type { RouteTable } from './table/route-table.js';

@@ -1,0 +1,49 @@
+import type { RouteRequest } from '../http/route-request.js';
+import { ANY_RUN } from '../patterns/parts.js';
+import type { Predicate } from '../predicates/predicate.js';
+import { PatternTrie } from './pattern-trie.js';
+import type { Route } from './route.js';
+
+/** Positions in the table, ascending. */
+type Ranks = number[];
+type Patterns = NonNullable<Predicate['patterns']>;
+
+const ANY_PATH: Patterns = [{ parts: [ANY_RUN] }];
+const MOST_HOST_AND_PATH_PAIRS = 1000;
+
+function patternsOf({ predicates }: Route, index: Predicate['index']): Patterns | undefined {
+  for (const predicate of predicates) if (predicate.index === index) return predicate.patterns;
+  return undefined;
+}
+
+function addRank(trie: PatternTrie<Ranks>, paths: Patterns, rank: number): void {
+  for (const { parts } of paths) {
+    const node = trie.nodeFor(parts);
+    if (!node.value) node.value = [rank];
+    else if (node.value.at(-1) !== rank) node.value.push(rank);
+  }
+}
+
+/** Narrows a table down to the routes whose Host and Path patterns may match a request. */
+export class RouteIndex {
+  private readonly anyHost = new PatternTrie<Ranks>();
+  private byHost: PatternTrie<PatternTrie<Ranks>> | undefined;
+
+  constructor(routes: readonly Route[]) {
+    routes.forEach((route, rank) => {
+      const paths = patternsOf(route, 'path') ?? ANY_PATH;
+      const hosts = patternsOf(route, 'host');
+      if (!hosts) return addRank(this.anyHost, paths, rank);
+      this.byHost ??= new PatternTrie();
+      const indexed = hosts.length * paths.length > MOST_HOST_AND_PATH_PAIRS ? ANY_PATH : paths;
+      for (const { parts } of hosts) addRank((this.byHost.nodeFor(parts).value ??= new PatternTrie()), indexed, rank);
+    });
+  }
+
+  candidates(request: RouteRequest): Ranks[] {
+    const found = this.anyHost.collect(request.segments, []);
+    if (this.byHost)
+      for (const paths of this.byHost.collect(request.labels, [])) paths.collect(request.segments, found);
+    return found;
+  }
+}

@@ -1,0 +1,66 @@
+import type { RouteProblem } from '../definition/problem.js';
+import type { RouteRequest } from '../http/route-request.js';
+import { explain, type Explanation, type TrialRequest } from './explain.js';
+import type { Route } from './route.js';
+import { RouteIndex } from './route-index.js';
+import { type Draws, WeightGroups } from './weight-groups.js';
+
+/** What became of one definition. The next table reuses it if the definition is the same. */
+export interface Entry {
+  definition: unknown;
+  problems: RouteProblem[] | undefined;
+  /** The last good version. */
+  good: Route | undefined;
+  /** What serves: the last good version, a placeholder, or nothing. */
+  route: Route | undefined;
+}
+
+function passes({ predicates }: Route, request: RouteRequest): boolean {
+  for (const predicate of predicates) if (!predicate.test(request)) return false;
+  return true;
+}
+
+/** An immutable set of compiled routes. */
+export class RouteTable {
+  private readonly index: RouteIndex;
+  private readonly weights: WeightGroups;
+
+  constructor(
+    /** Those in force, in order of precedence. */
+    readonly routes: readonly Route[],
+    readonly entries: ReadonlyMap<string, Entry>,
+    readonly problems: readonly RouteProblem[],
+  ) {
+    this.index = new RouteIndex(routes);
+    this.weights = new WeightGroups(routes);
+  }
+
+  /** How many routes are in force. Disabled ones are not. */
+  get size(): number {
+    return this.routes.length;
+  }
+
+  /** Whether a route with this id is in force. */
+  has(id: string): boolean {
+    return this.entries.get(id)?.route !== undefined;
+  }
+
+  /** The first route whose predicates all hold. */
+  match(request: RouteRequest, draws?: Draws): Route | undefined {
+    let best = this.routes.length;
+    for (const ranks of this.index.candidates(request)) {
+      for (const rank of ranks) {
+        if (rank >= best) break;
+        const route = this.routes[rank] as Route;
+        if (route.share && !this.weights.admits(route, (draws ??= new Map() as Draws))) continue;
+        if (passes(route, request)) best = rank;
+      }
+    }
+    return this.routes[best];
+  }
+
+  /** Says where a request would go and why, without sending it or touching any state. */
+  explain(request: TrialRequest): Explanation {
+    return explain(this, request);
+  }
+}
