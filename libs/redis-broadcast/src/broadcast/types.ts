@@ -12,7 +12,7 @@ import type { Schema } from '../schema.js';
 export interface Broadcasts {}
 
 /** A declared handler name, or any text if the app declares none. */
-export type BroadcastName = keyof Broadcasts extends never ? string : keyof Broadcasts & string;
+export type BroadcastName = keyof Broadcasts extends never ? string : Extract<keyof Broadcasts, string>;
 
 /** The declared payload of a name, or `Undeclared` if there is none. */
 export type PayloadOf<Name, Undeclared = object> = Name extends keyof Broadcasts ? Broadcasts[Name] : Undeclared;

@@ -39,7 +39,7 @@ export class Holder<Value> {
   async use(version?: Version<Value>): Promise<void> {
     const { value, hash } = version ?? this.initial;
     const isNew = hash !== this.content.hash;
-    if (isNew || !this.shortfalls) this.shortfalls = await this.callApply(value, version?.revision.number ?? 0);
+    if (isNew || !this.shortfalls) this.shortfalls = await this.callApply(value, version?.revision);
     this.held = version;
     this.report(version ? 'applied' : 'absent');
     if (isNew) this.changes.next(value);
@@ -69,11 +69,12 @@ export class Holder<Value> {
     this.onStatus(status);
   }
 
-  private async callApply(value: Value, revision: number): Promise<readonly string[]> {
+  private async callApply(value: Value, of?: Revision): Promise<readonly string[]> {
     if (!this.apply) return [];
+    const { number: revision = 0, by, summary } = of ?? {};
     const controller = new AbortController();
     try {
-      const applying = Promise.resolve(this.apply(value, { revision, signal: controller.signal }));
+      const applying = Promise.resolve(this.apply(value, { revision, by, summary, signal: controller.signal }));
       const returned: unknown = await within(this.timing.handlerMs, applying, () => {
         controller.abort();
         throw new Error(`it took longer than timing.handlerMs (${this.timing.handlerMs} ms)`);

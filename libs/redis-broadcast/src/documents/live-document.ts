@@ -88,7 +88,7 @@ export class LiveDocument<Value, Input = Value> {
    * context, a read that began after that message arrived is enough, so a burst of messages costs few reads.
    */
   async reload({ receivedAt = Infinity }: Partial<Pick<BroadcastContext, 'receivedAt'>> = {}): Promise<Outcome<InUse>> {
-    const { connection, snapshot } = this.parts;
+    const { key, connection, snapshot } = this.parts;
     if (this.replica.readAt <= receivedAt) await connection.insist(() => this.replica.sync({ thorough: true }));
     const { status } = this;
     const announcing = status === this.announced ? undefined : this.fleet.presence.announce();
@@ -98,7 +98,7 @@ export class LiveDocument<Value, Input = Value> {
     const { state, revision, revisionId } = status;
     const errors = state === 'waiting' ? ['The key is missing; waiting for a holder to write it back.'] : status.errors;
     const isOwn = state === 'applied' || state === 'partial' || state === 'failed';
-    return new Outcome(isOwn ? state : OUTCOMES[state], errors, { revision, revisionId });
+    return new Outcome(isOwn ? state : OUTCOMES[state], errors, { key, revision, revisionId });
   }
 
   private async write(edit: Edit<Input>, options: WriteOptions = {}): Promise<DocumentReport> {
@@ -119,14 +119,13 @@ export class LiveDocument<Value, Input = Value> {
     return { name: options.refreshHandler ?? hintName(key), alsoExpect: hintName(key), payload: {}, timeoutMs };
   }
 
-  private async verify(target: InUse, { converged, instances, lost }: FleetReport): Promise<DocumentReport> {
-    const others = instances.some((instance) => (inUse(instance) ?? target).revisionId !== target.revisionId);
-    const latest = others ? await this.catchUp() : undefined;
-    const report = fleetReport(
-      instances.map((instance) => judge(instance, target.revisionId, latest)),
-      lost,
-    );
-    return { ...target, ...report, converged: converged && report.converged };
+  private async verify(target: Omit<InUse, 'key'>, { instances, lost }: FleetReport): Promise<DocumentReport> {
+    // Another document may be refreshed under the same name.
+    const ours = instances.filter((instance) => (inUse(instance) ?? this.parts).key === this.parts.key);
+    const differ = ours.some((instance) => (inUse(instance) ?? target).revisionId !== target.revisionId);
+    const latest = differ ? await this.catchUp() : undefined;
+    const judged = ours.map((instance) => judge(instance, target.revisionId, latest));
+    return { ...target, ...fleetReport(judged, lost) };
   }
 
   private async catchUp(): Promise<Revision | undefined> {

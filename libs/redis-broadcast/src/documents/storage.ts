@@ -21,7 +21,7 @@ export interface Stored {
   bytes: Buffer;
 }
 
-export type Entry = Omit<Revision, 'ancestors' | 'hash'>;
+export type Entry = Omit<Revision, 'ancestors' | 'hash'> & { parentId?: string };
 
 /** A document's key and side keys in Redis. Each call is one attempt, and is safe to repeat. */
 export class DocumentStorage {
@@ -91,4 +91,5 @@ export class DocumentStorage {
 
 const compared = ({ stored, fingerprint }: Observation): string[] => [stored?.id ?? '', fingerprint ?? ''];
 
-const entryOf = ({ id, number, at, by, summary }: Revision): string => JSON.stringify({ id, number, at, by, summary });
+const entryOf = ({ id, number, ancestors, at, by, summary }: Revision): string =>
+  JSON.stringify({ id, number, parentId: ancestors[0], at, by, summary });

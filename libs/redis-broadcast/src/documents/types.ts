@@ -31,6 +31,9 @@ export interface DocumentOptions<Value, Input = Value> {
 export interface ApplyContext {
   /** 0 for `initial`, which is applied once the key is believed to be absent. */
   revision: number;
+  /** Who made the revision, and its summary, as in the history. */
+  by?: string;
+  summary?: string;
   /** Aborts after `timing.handlerMs`. The value has then failed, and must not be put to use. */
   signal: AbortSignal;
 }
@@ -55,6 +58,8 @@ export interface DocumentStatus {
 export interface HistoryEntry {
   revision: number;
   id: string;
+  /** The id of the revision before it; nothing for the first. */
+  parentId?: string;
   /** ISO 8601. */
   at: string;
   /** `app:instanceId`, the writer's own `by`, or `external` for another program. */

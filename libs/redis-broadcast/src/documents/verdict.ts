@@ -4,6 +4,7 @@ import { includes, INITIAL_ID, type Revision } from './revision.js';
 
 /** The `result` of `LiveDocument.reload`: the revision that the instance has in use. */
 export interface InUse {
+  key: string;
   revision: number;
   revisionId: string;
 }

@@ -40,7 +40,6 @@ export class Survey {
     private readonly answers: Answers,
   ) {}
 
-  /** Rejects only if the message could not be published. */
   async ask(question: Question): Promise<FleetReport> {
     const { name, payload, timeoutMs = this.settings.timing.reportMs } = question;
     checkTimeout(timeoutMs);
@@ -49,15 +48,14 @@ export class Survey {
     const stopListening = this.answers.listen(draft.id, (answer) => tally.record(answer));
     try {
       // The roster is read just ahead of the message: a process that joins later starts beyond it, and never answers.
-      const listing = this.connection.insist(this.presence.beat).then(
-        () => true,
-        () => false,
-      );
-      const [isListed] = await Promise.all([listing, this.appender.append(draft)]);
+      const [listing, sending] = await Promise.allSettled([
+        this.connection.insist(this.presence.beat),
+        this.appender.append(draft),
+      ]);
+      if (sending.status === 'rejected') throw sending.reason;
+      if (listing.status === 'rejected') throw unlisted(draft.id, listing.reason as BroadcastError);
       await this.wait(tally, this.presence.roster.members.filter(concernedBy(question)), draft.id, timeoutMs);
-      const report = fleetReport(tally.instances, this.lost(question));
-      // Without a fresh roster, there may be instances that we do not know of.
-      return isListed ? report : { ...report, converged: false };
+      return fleetReport(tally.instances, this.lost(question));
     } finally {
       stopListening();
     }
@@ -97,4 +95,12 @@ function concernedBy({ name, alsoExpect, to }: Question): (member: Member) => bo
   return ({ app, id, handlers }) =>
     handlers.some((handler) => handler === name || handler === alsoExpect) &&
     (to === undefined || matchesGlob(to, `${app}:${id}`));
+}
+
+/** Without a fresh roster there may be instances that we do not know of, and no report would be true. */
+function unlisted(id: string, { code, message }: BroadcastError): BroadcastError {
+  return new BroadcastError(code, `Message ${id} went out, but the fleet could not be listed. ${message}`, {
+    inDoubt: true,
+    id,
+  });
 }

@@ -23,7 +23,7 @@ export class Link<Client extends RedisClient> {
 
   /** Resolves after the first attempt: to nothing if it worked, else to the cause. It keeps trying either way. */
   open(): Promise<string | undefined> {
-    return new Promise((settle) => (this.running = this.run(settle)));
+    return new Promise((settle) => void (this.running = this.run(settle)));
   }
 
   /** Replaces the connection. */

@@ -1,0 +1,87 @@
+import { Controller, Delete, Get, Param, Post, Put, Req, Res } from '@nestjs/common';
+import type { Request, Response } from 'express';
+import type { DocumentReport } from 'nestjs-redis-broadcast';
+import { idOf } from '../route-store/route-diff.js';
+import { type Change, noSuchRoute, RouteEditor } from '../route-store/route-editor.js';
+import { routesIn } from '../route-store/route-file.js';
+import { RouteStore } from '../route-store/route-store.js';
+import { Bodies } from './bodies.js';
+import { type ChangeOptions, Options, refuseDryRun, reported, setEtag } from './change-options.js';
+import { revisionOf } from './revisions.controller.js';
+
+type Result = Promise<DocumentReport | ReturnType<RouteEditor['preview']>>;
+
+const Reply = (): ParameterDecorator => Res({ passthrough: true });
+
+/** Reads and changes the route table. */
+@Controller()
+export class RoutesController {
+  constructor(
+    private readonly routes: RouteStore,
+    private readonly editor: RouteEditor,
+    private readonly bodies: Bodies,
+  ) {}
+
+  @Get('routes')
+  list(@Reply() response: Response): { revision: number; routes: unknown[] } {
+    const { revision, value, status } = this.routes.document;
+    setEtag(response, status);
+    return { revision, routes: value };
+  }
+
+  @Get('routes/:id')
+  get(@Param('id') id: string, @Reply() response: Response): unknown {
+    const { value, status } = this.routes.document;
+    const route = value.find((candidate) => idOf(candidate) === id);
+    if (route === undefined) throw noSuchRoute(id);
+    setEtag(response, status);
+    return route;
+  }
+
+  @Put('routes')
+  replace(@Req() request: Request, @Options() options: ChangeOptions, @Reply() response: Response): Result {
+    return this.change(options, response, async () => this.editor.replace(routesIn(await this.bodies.read(request))));
+  }
+
+  @Put('routes/:id')
+  put(
+    @Param('id') id: string,
+    @Req() request: Request,
+    @Options() options: ChangeOptions,
+    @Reply() response: Response,
+  ): Result {
+    return this.change(options, response, async () => this.editor.put(id, await this.bodies.read(request)));
+  }
+
+  @Delete('routes/:id')
+  remove(@Param('id') id: string, @Options() options: ChangeOptions, @Reply() response: Response): Result {
+    return this.change(options, response, () => this.editor.remove(id));
+  }
+
+  @Post('revisions/:revision/rollback')
+  rollback(
+    @Param('revision') revision: string,
+    @Options() options: ChangeOptions,
+    @Reply() response: Response,
+  ): Result {
+    return this.change(options, response, async () => {
+      const { value } = await this.routes.document.at(revisionOf(revision));
+      return this.editor.replace(value);
+    });
+  }
+
+  @Post('refresh')
+  async refresh(@Options() options: ChangeOptions, @Reply() response: Response): Promise<DocumentReport> {
+    refuseDryRun(options);
+    return reported(response, await this.routes.document.refresh(options));
+  }
+
+  private async change(options: ChangeOptions, response: Response, describe: () => Change | Promise<Change>): Result {
+    this.editor.checkWritable();
+    const change = await describe();
+    if (!options.dryRun) return reported(response, await this.editor.store(change, options));
+    const preview = this.editor.preview(change, options);
+    setEtag(response, preview).status(200);
+    return preview;
+  }
+}

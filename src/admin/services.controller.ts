@@ -1,0 +1,33 @@
+import { Controller, Get, Put, Req, Res } from '@nestjs/common';
+import type { Request, Response } from 'express';
+import type { DocumentReport } from 'nestjs-redis-broadcast';
+import { ServiceDirectory, type Services } from '../services/service-directory.js';
+import { Bodies } from './bodies.js';
+import { type ChangeOptions, Options, refuseDryRun, reported, setEtag } from './change-options.js';
+
+/** Reads and replaces the service document. What `GET` gives, `PUT` takes. */
+@Controller('services')
+export class ServicesController {
+  constructor(
+    private readonly services: ServiceDirectory,
+    private readonly bodies: Bodies,
+  ) {}
+
+  @Get()
+  get(@Res({ passthrough: true }) response: Response): Services {
+    setEtag(response, this.services.document.status);
+    return this.services.document.value;
+  }
+
+  @Put()
+  async replace(
+    @Req() request: Request,
+    @Options() options: ChangeOptions,
+    @Res({ passthrough: true }) response: Response,
+  ): Promise<DocumentReport> {
+    refuseDryRun(options);
+    // The document's schema checks it.
+    const services = (await this.bodies.read(request)) as Services;
+    return reported(response, await this.services.document.set(services, options));
+  }
+}

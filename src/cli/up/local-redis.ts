@@ -1,0 +1,43 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join, resolve } from 'node:path';
+import { keptSecret } from '../../settings/admin-token.js';
+import { Child } from './child.js';
+import { findRedis } from './find-redis.js';
+import { LOOPBACK } from './layout.js';
+
+/** Redis cannot watch its parent. This runs it, and stops it when the channel to `up` closes. */
+const TETHER = `
+const redis = require('node:child_process').spawn(process.argv[1], process.argv.slice(2), { stdio: 'inherit' });
+redis.on('exit', () => process.exit());
+for (const event of ['disconnect', 'SIGTERM']) process.on(event, () => redis.kill());
+if (!process.connected) redis.kill();`;
+
+/** Starts a Redis on loopback that needs a password and keeps its data under `dataDir`. */
+export function startLocalRedis(dataDir: string, port: number): { child: Child; url: string } {
+  const dir = resolve(dataDir, 'redis');
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const { command, args } = findRedis('.cache', dir);
+  const password = keptSecret(join(dir, 'password'));
+  // In a file, because a command line is there for every user to see.
+  const config = join(dir, 'redis.conf');
+  const lines = [`bind ${LOOPBACK}`, `port ${port}`, `requirepass ${password}`, 'appendonly yes', 'logfile redis.log'];
+  writeFileSync(config, `${lines.join('\n')}\n`, { mode: 0o600 });
+
+  const tether = spawn(process.execPath, ['--eval', TETHER, '--', command, ...args, config, '--dir', dir], {
+    cwd: dir,
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+  });
+  const child = new Child('Redis', tether, `See ${join(dir, 'redis.log')}.`);
+  return { child, url: `redis://:${password}@${LOOPBACK}:${port}` };
+}
+
+export async function isListening(port: number): Promise<boolean> {
+  const socket = connect(port, LOOPBACK);
+  await once(socket, 'connect');
+  socket.destroy();
+  return true;
+}

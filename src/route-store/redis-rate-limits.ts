@@ -1,0 +1,61 @@
+import { Injectable } from '@nestjs/common';
+import { RedisConnection, RedisScript } from 'nestjs-redis-broadcast';
+import type { RateLimitStore } from '../routing/index.js';
+
+/** Longer than this, and a request is limited by this instance alone rather than kept waiting. */
+const PATIENCE_MS = 100;
+
+/**
+ * A token bucket, refilled by whole seconds of Redis's time as Spring's is. It expires once it would be full again.
+ *
+ * KEYS: the bucket
+ * ARGV: tokens a second, capacity, tokens wanted
+ * Reply: 1 if allowed, and the tokens left
+ */
+const TAKE = new RedisScript<[allowed: 0 | 1, remaining: number]>(`
+local rate, capacity, wanted = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local now = tonumber(redis.call('TIME')[1])
+local tokens, at = unpack(redis.call('HMGET', KEYS[1], 'tokens', 'at'))
+tokens = math.min(capacity, (tokens or capacity) + math.max(0, now - (at or now)) * rate)
+if tokens < wanted then return { 0, tokens } end
+redis.call('HSET', KEYS[1], 'tokens', tokens - wanted, 'at', now)
+redis.call('EXPIRE', KEYS[1], math.ceil(capacity / rate) + 1)
+return { 1, tokens - wanted }
+`);
+
+type Take = RateLimitStore['take'];
+
+/** One budget across the fleet, on the connection that the module lends. */
+@Injectable()
+export class RedisRateLimits implements RateLimitStore {
+  /** Calls that Redis is late with. While there are any, nobody else waits for it. */
+  private overdue = 0;
+
+  constructor(private readonly redis: RedisConnection) {}
+
+  take(key: string, { replenishRate, burstCapacity, requestedTokens }: Parameters<Take>[1]): ReturnType<Take> {
+    if (!this.redis.connected || this.overdue > 0) return Promise.resolve(undefined);
+    const bucket = this.redis.key(`gateway:limits:${key}`);
+    return new Promise((resolve) => {
+      let settled = false;
+      const reply = this.redis
+        .run(TAKE, [bucket], [replenishRate, burstCapacity, requestedTokens])
+        .then(
+          ([allowed, remaining]) => resolve({ allowed: allowed === 1, remaining }),
+          () => resolve(undefined),
+        )
+        .finally(() => {
+          settled = true;
+          clearTimeout(timer);
+        });
+      const giveUp = (): void => {
+        if (settled) return;
+        this.overdue++;
+        void reply.finally(() => this.overdue--);
+        resolve(undefined);
+      };
+      // After a pause of our own, timers run before sockets are read: look once more before blaming Redis.
+      const timer = setTimeout(() => setImmediate(giveUp), PATIENCE_MS);
+    });
+  }
+}

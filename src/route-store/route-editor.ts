@@ -1,0 +1,80 @@
+import { Injectable } from '@nestjs/common';
+import { BroadcastError, type DocumentReport, type WriteOptions } from 'nestjs-redis-broadcast';
+import { InjectSettings, type Settings } from '../settings/settings.js';
+import { Refusal } from './refusal.js';
+import { diffRoutes, idOf, type RouteDiff } from './route-diff.js';
+import { RouteStore } from './route-store.js';
+
+/** Makes the new table from the old one, which it leaves alone. Throws a `Refusal` for a change that is not valid. */
+export type Change = (routes: readonly unknown[]) => unknown[];
+
+/** Checks changes to the route table, and previews or stores them. */
+@Injectable()
+export class RouteEditor {
+  constructor(
+    private readonly routes: RouteStore,
+    @InjectSettings() private readonly settings: Settings,
+  ) {}
+
+  /** A table with any bad route is refused whole. */
+  replace(routes: unknown[]): Change {
+    this.checkSize(routes);
+    Refusal.ifProblems(this.routes.compile(routes).problems);
+    return () => routes;
+  }
+
+  /** Only this route has to be good, so that a table with several bad ones can be mended one at a time. */
+  put(id: string, body: unknown): Change {
+    if (typeof body !== 'object' || body === null || Array.isArray(body)) {
+      throw new Refusal('invalid', 'Expected one route, as an object.');
+    }
+    const route = { id, ...body };
+    if (idOf(route) !== id)
+      Refusal.ifProblems([{ routeId: id, field: 'id', message: 'differs from the id in the URL' }]);
+    Refusal.ifProblems(this.routes.compile([route]).problems);
+    return (old) => {
+      const position = old.findIndex((other) => idOf(other) === id);
+      return this.checkSize(without(old, id).toSpliced(position < 0 ? old.length : position, 0, route));
+    };
+  }
+
+  remove(id: string): Change {
+    return (old) => {
+      const rest = without(old, id);
+      if (rest.length === old.length) throw noSuchRoute(id);
+      return rest;
+    };
+  }
+
+  /** What a change would do to the table that this instance has. */
+  preview(change: Change, { ifRevisionId }: WriteOptions): { revision: number; revisionId: string; diff: RouteDiff } {
+    const { value, status } = this.routes.document;
+    const { revision, revisionId } = status;
+    if (ifRevisionId !== undefined && ifRevisionId !== revisionId) {
+      throw new BroadcastError(
+        'CONFLICT',
+        `The routes have changed, and are at revision ${revision}. Read them again.`,
+      );
+    }
+    return { revision, revisionId, diff: diffRoutes(value, change(value)) };
+  }
+
+  store(change: Change, options: WriteOptions): Promise<DocumentReport> {
+    return this.routes.document.update(change, options);
+  }
+
+  checkWritable(): void {
+    const { readOnlyReason } = this.routes.profile;
+    if (readOnlyReason !== undefined) throw new Refusal('read-only', readOnlyReason);
+  }
+
+  private checkSize(routes: unknown[]): unknown[] {
+    const { MAX_ROUTES } = this.settings;
+    if (routes.length <= MAX_ROUTES) return routes;
+    throw new Refusal('too-large', `The table has ${routes.length} routes, over MAX_ROUTES (${MAX_ROUTES}).`);
+  }
+}
+
+const without = (routes: readonly unknown[], id: string): unknown[] => routes.filter((route) => idOf(route) !== id);
+
+export const noSuchRoute = (id: string): Refusal => new Refusal('not-found', `There is no route "${id}".`);

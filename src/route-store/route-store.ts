@@ -1,0 +1,65 @@
+import type { FactoryProvider } from '@nestjs/common';
+import { type ApplyContext, ConfigStore, type LiveDocument } from 'nestjs-redis-broadcast';
+import { Subject } from 'rxjs';
+import { z } from 'zod';
+import { JsonLog } from '../observability/json-log.js';
+import { compileTable, describeProblem, type RateLimitStore, type RouteTable } from '../routing/index.js';
+import { type Profile, profileOf } from '../settings/profile.js';
+import { SETTINGS, type Settings } from '../settings/settings.js';
+import { RedisRateLimits } from './redis-rate-limits.js';
+import { diffRoutes, summarizeDiff } from './route-diff.js';
+
+/** The route table: a live document in Redis, and its compiled form in this instance. */
+export class RouteStore {
+  static readonly provider: FactoryProvider = {
+    provide: RouteStore,
+    inject: [ConfigStore, SETTINGS, RedisRateLimits, JsonLog],
+    useFactory: (store: ConfigStore, settings: Settings, rateLimits: RateLimitStore, log: JsonLog) =>
+      new RouteStore(profileOf(settings), rateLimits, log).open(store, settings.MAX_ROUTES),
+  };
+
+  /** What requests are matched against. Nothing until this instance has a table, from Redis or its snapshot. */
+  table?: RouteTable;
+  document!: LiveDocument<unknown[]>;
+  readonly reloads$ = new Subject<{ ms: number }>();
+
+  private constructor(
+    readonly profile: Profile,
+    private readonly rateLimits: RateLimitStore,
+    private readonly log: JsonLog,
+  ) {}
+
+  /** Has no effect on the table in use. */
+  compile(routes: readonly unknown[]): RouteTable {
+    return compileTable(routes, { previous: this.table, rateLimits: this.rateLimits });
+  }
+
+  private async open(store: ConfigStore, maxRoutes: number): Promise<this> {
+    const { routesKey, routesCodec, refreshHandler, readOnlyReason } = this.profile;
+    this.document = await store.open(routesKey, {
+      // Each route is checked by itself in `apply`, so that one bad route costs only that route.
+      schema: z
+        .array(z.unknown(), 'the route table must be a list')
+        .max(maxRoutes, `the table has more routes than MAX_ROUTES (${maxRoutes})`),
+      initial: [],
+      codec: routesCodec,
+      readOnly: readOnlyReason !== undefined,
+      refreshHandler,
+      apply: (routes, context) => this.apply(routes, context),
+      summarize: (before, after) => summarizeDiff(diffRoutes(before, after)),
+    });
+    return this;
+  }
+
+  private apply(routes: unknown[], { revision, by, summary }: ApplyContext): string[] {
+    const startedAt = performance.now();
+    this.table = this.compile(routes);
+    const ms = performance.now() - startedAt;
+    this.log.events.info(
+      { revision, by, change: summary, routes: this.table.size, ms: Math.round(ms) },
+      'Routes applied',
+    );
+    this.reloads$.next({ ms });
+    return this.table.problems.map(describeProblem);
+  }
+}

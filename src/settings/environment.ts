@@ -1,0 +1,72 @@
+import { isIP } from 'node:net';
+import ipaddr from 'ipaddr.js';
+import { checkRedisTarget } from 'nestjs-redis-broadcast';
+import { z } from 'zod';
+
+const MIB = 1024 * 1024;
+
+const whole = (least: number, most: number): z.ZodCoercedNumber => {
+  const error = `must be a whole number from ${least} to ${most}`;
+  return z.coerce.number({ error }).int({ error, abort: true }).min(least, { error }).max(most, { error });
+};
+const port = whole(1, 65_535);
+const size = whole(1, 512 * MIB);
+const duration = whole(1, 2 ** 31 - 1);
+const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
+
+const cidr = z.string().refine((text) => isIP(text) !== 0 || ipaddr.isValidCIDR(text), {
+  error: ({ input }) => `"${String(input)}" is not an address or a CIDR such as 10.0.0.0/8`,
+});
+
+const redisUrl = z.string().superRefine((url, context) => {
+  try {
+    checkRedisTarget(url);
+  } catch (error) {
+    context.addIssue({ code: 'custom', message: (error as Error).message });
+  }
+});
+
+/** Every variable that the gateway reads. Those without a default here have the library's or the proxy's. */
+export const environment = z.object({
+  REDIS_URL: redisUrl.default('redis://127.0.0.1:6379'),
+  NAMESPACE: z.string().optional(),
+  INSTANCE_ID: z.string().optional(),
+  PROFILE: z.enum(['default']).default('default'),
+  ROUTES_KEY: z.string().optional(),
+  CHANNEL: z.string().optional(),
+  DATA_DIR: z.string().default('.data'),
+
+  HOST: z.string().default('0.0.0.0'),
+  PORT: port.default(9999),
+  TRUSTED_PROXIES: list.pipe(z.array(cidr)).default([]),
+  CONNECT_TIMEOUT_MS: duration.optional(),
+  RESPONSE_TIMEOUT_MS: duration.optional(),
+  CLIENT_TIMEOUT_MS: duration.optional(),
+  SHUTDOWN_DELAY_MS: whole(0, 2 ** 31 - 1).default(0),
+  DRAIN_MS: duration.default(20_000),
+
+  ADMIN_HOST: z.string().default('127.0.0.1'),
+  ADMIN_PORT: port.default(9990),
+  ADMIN_TOKEN: z
+    .string()
+    .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
+    .optional(),
+
+  LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  ACCESS_LOG: z.stringbool().default(false),
+
+  MAX_ROUTES: whole(1, 10_000_000).default(50_000),
+  MAX_DOCUMENT_BYTES: size.default(16 * MIB),
+  MAX_DOCUMENT_DEPTH: whole(8, 1000).optional(),
+  MAX_MESSAGE_BYTES: whole(1024, 512 * MIB).optional(),
+  HISTORY_REVISIONS: whole(2, 10_000).optional(),
+  HISTORY_BYTES: whole(1, Number.MAX_SAFE_INTEGER).optional(),
+
+  HEARTBEAT_MS: duration.optional(),
+  STALL_MS: duration.optional(),
+  COMMAND_MS: duration.optional(),
+  PRESENCE_MS: duration.optional(),
+  ABSENCE_MS: duration.optional(),
+});
+
+export type Environment = z.output<typeof environment>;
