@@ -1,10 +1,10 @@
-import { parse } from 'yaml';
+import { load } from 'js-yaml';
 import { Refusal } from './refusal.js';
 
 /** Reads YAML, of which JSON is a subset. */
 export function parseYaml(text: string): unknown {
   try {
-    return parse(text);
+    return load(text);
   } catch (error) {
     throw new Refusal('unparsable', (error as Error).message);
   }
