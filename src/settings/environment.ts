@@ -18,6 +18,13 @@ const cidr = z.string().refine((text) => isIP(text) !== 0 || ipaddr.isValidCIDR(
   error: ({ input }) => `"${String(input)}" is not an address or a CIDR such as 10.0.0.0/8`,
 });
 
+const webOrigin = z
+  .string()
+  .refine((text) => /^https?:\/\/[^/?#@*]+\/?$/i.test(text) && URL.canParse(text), {
+    error: ({ input }) => `"${String(input)}" is not an origin such as https://app.example.com`,
+  })
+  .transform((text) => new URL(text).origin);
+
 const redisUrl = z.string().superRefine((url, context) => {
   try {
     checkRedisTarget(url);
@@ -31,7 +38,7 @@ export const environment = z.object({
   REDIS_URL: redisUrl.default('redis://127.0.0.1:6379'),
   NAMESPACE: z.string().optional(),
   INSTANCE_ID: z.string().optional(),
-  PROFILE: z.enum(['default']).default('default'),
+  PROFILE: z.enum(['default', 'jeecg']).default('default'),
   ROUTES_KEY: z.string().optional(),
   CHANNEL: z.string().optional(),
   DATA_DIR: z.string().default('.data'),
@@ -51,6 +58,8 @@ export const environment = z.object({
     .string()
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
     .optional(),
+
+  JEECG_CREDENTIAL_ORIGINS: list.pipe(z.array(webOrigin)).default([]),
 
   LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   ACCESS_LOG: z.stringbool().default(false),

@@ -1,4 +1,5 @@
 import type { DocumentCodec, MessageCodec } from 'nestjs-redis-broadcast';
+import { jeecgProfile } from '../jeecg/index.js';
 import type { ProxyOptions } from '../proxy/index.js';
 import type { Settings } from './settings.js';
 
@@ -17,6 +18,7 @@ export interface Profile {
 
 const PROFILES: Record<Settings['PROFILE'], (settings: Settings) => Profile> = {
   default: () => ({ routesKey: 'gateway:routes', channel: 'broadcast', refreshHandler: 'refreshRoutes' }),
+  jeecg: jeecgProfile,
 };
 
 export function profileOf(settings: Settings): Profile {

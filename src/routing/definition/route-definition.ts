@@ -38,6 +38,8 @@ const metadata = z.object(
     'connect-timeout': signedDuration.nullish(),
     'response-timeout': signedDuration.nullish(),
     cors: corsSchema.nullish(),
+    // Left by a converter from another format, with the cause, on a route that it could read only in part.
+    unreadable: z.never({ error: ({ input }) => String(input) }).optional(),
   },
   'must map names to values',
 );

@@ -1,0 +1,2 @@
+export { fromJeecg } from './import-routes.js';
+export { jeecgProfile } from './profile.js';
