@@ -37,6 +37,26 @@ export type {
   WriteOptions,
 } from './documents/types.js';
 
+export { BroadcastHistory } from './history/broadcast-history.js';
+export type { HistoryPage, HistoryQuery, PastBroadcast } from './history/types.js';
+
+export { Channels } from './channels/channels.js';
+export { OnChannel, OnPattern } from './channels/decorators.js';
+export type { ChannelContext, ChannelListener, NamespaceOption, SubscribeOptions } from './channels/types.js';
+
+export { OnKey, OnKeyEvent } from './keyspace/decorators.js';
+export {
+  type KeyEvent,
+  type KeyListener,
+  Keyspace,
+  type WatchKeyOptions,
+  type WatchOptions,
+} from './keyspace/keyspace.js';
+
+export { QueueWorker } from './queue/decorators.js';
+export type { JobContext, Worker, WorkerOptions } from './queue/types.js';
+export { WorkQueue } from './queue/work-queue.js';
+
 export type { DocumentCodec, MessageCodec } from './codecs/codec.js';
 export { jacksonCodec } from './codecs/jackson.js';
 export { jsonCodec } from './codecs/json.js';

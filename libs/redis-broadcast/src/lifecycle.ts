@@ -13,6 +13,7 @@ import { ConfigStore } from './documents/config-store.js';
 import { messageOf } from './errors.js';
 import { Answers } from './fleet/answers.js';
 import { Presence } from './fleet/presence.js';
+import { Notifications } from './keyspace/notifications.js';
 import { Appender } from './log/appender.js';
 import { Follower } from './log/follower.js';
 import { RedisConnection } from './redis/connection.js';
@@ -41,6 +42,7 @@ export class Lifecycle
     private readonly answers: Answers,
     private readonly presence: Presence,
     private readonly store: ConfigStore,
+    private readonly notifications: Notifications,
   ) {}
 
   async onModuleInit(): Promise<void> {
@@ -66,7 +68,7 @@ export class Lifecycle
   /** The connections last until here, so that the app can publish and write while it shuts down. */
   async onApplicationShutdown(): Promise<void> {
     await Promise.all([this.finish(this.appender.drain()), this.store.close()]);
-    await Promise.all([this.subscriber.close(), this.connection.close()]);
+    await Promise.all([this.subscriber.close(), this.notifications.close(), this.connection.close()]);
   }
 
   private async join(): Promise<void> {

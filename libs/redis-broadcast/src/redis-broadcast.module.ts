@@ -11,6 +11,9 @@ import { BroadcastPublisher } from './broadcast/publisher.js';
 import { Receiver } from './broadcast/receiver.js';
 import { HandlerRegistry } from './broadcast/registry.js';
 import { Wire } from './broadcast/wire.js';
+import { Channels } from './channels/channels.js';
+import { PubSub } from './channels/pubsub.js';
+import { Switchboard } from './channels/switchboard.js';
 import { Explorer } from './discovery/explorer.js';
 import { ConfigStore } from './documents/config-store.js';
 import { getDocumentToken } from './documents/inject-document.js';
@@ -20,17 +23,26 @@ import { Fleet } from './fleet/fleet.js';
 import { Presence } from './fleet/presence.js';
 import { Survey } from './fleet/survey.js';
 import { BroadcastHealth } from './health.js';
+import { BroadcastHistory } from './history/broadcast-history.js';
+import { FlagCheck } from './keyspace/flag-check.js';
+import { Keyspace } from './keyspace/keyspace.js';
+import { Notifications } from './keyspace/notifications.js';
 import { Lifecycle } from './lifecycle.js';
 import { Appender } from './log/appender.js';
 import { Follower } from './log/follower.js';
 import { Log } from './log/log.js';
 import type { RedisBroadcastOptions } from './options.js';
+import { EarlyShutdownModule } from './queue/early-shutdown.js';
+import { JobStore } from './queue/job-store.js';
+import { WorkQueue } from './queue/work-queue.js';
 import { RedisConnection } from './redis/connection.js';
+import { Sender } from './redis/sender.js';
+import { Servers } from './redis/servers.js';
 import { Subscriber } from './redis/subscriber.js';
 import { Vitals } from './redis/vitals.js';
 import { Settings } from './settings.js';
 
-const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModuleBuilder<RedisBroadcastOptions>()
+export const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModuleBuilder<RedisBroadcastOptions>()
   .setClassMethodName('forRoot')
   .setExtras({ isGlobal: true }, (definition, { isGlobal }) => ({ ...definition, global: isGlobal }))
   .build();
@@ -71,9 +83,26 @@ const INTERNALS = [
   Presence,
   Answers,
   Survey,
+  Sender,
+  Servers,
+  PubSub,
+  Switchboard,
+  FlagCheck,
+  Notifications,
+  JobStore,
 ];
 
-const PUBLIC = [BroadcastPublisher, HandlerRegistry, Fleet, ConfigStore, BroadcastHealth];
+const PUBLIC = [
+  BroadcastPublisher,
+  HandlerRegistry,
+  Fleet,
+  ConfigStore,
+  BroadcastHealth,
+  BroadcastHistory,
+  Channels,
+  Keyspace,
+  WorkQueue,
+];
 
 @Module({})
 class DocumentModule {}
@@ -87,7 +116,7 @@ export interface FeatureOptions<Value, Input = Value> extends DocumentOptions<Va
 
 /** Broadcasts, live documents and the fleet, on one Redis. Import `forRoot` or `forRootAsync` once; it is global. */
 @Module({
-  imports: [DiscoveryModule],
+  imports: [DiscoveryModule, EarlyShutdownModule],
   providers: [...FOUNDATIONS, ...INTERNALS, ...PUBLIC],
   exports: [RedisConnection, ...PUBLIC],
 })

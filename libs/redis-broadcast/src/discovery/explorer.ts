@@ -29,10 +29,12 @@ export class Explorer {
     const prototype = Object.getPrototypeOf(instance) as object | null;
     if (!prototype) return;
     for (const name of this.scanner.getAllMethodNames(prototype)) {
+      // One function for all of a method's decorators, so that they count as one listener.
+      const method = (...args: unknown[]): unknown => instance[name]?.(...args);
       for (const binding of bindingsOf(prototype, name)) {
         try {
           if (!isSingleton) throw new Error('Its class is request-scoped or transient. Move it to a singleton.');
-          await binding.bind(this.moduleRef.get(binding.provider), (...args) => instance[name]?.(...args));
+          await binding.bind(this.moduleRef.get(binding.provider), method);
         } catch (error) {
           const message = `${prototype.constructor.name}.${name} cannot listen. ${messageOf(error)}`;
           throw new BroadcastError('INVALID_LISTENER', message, { cause: error });

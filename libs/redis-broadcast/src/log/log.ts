@@ -3,7 +3,7 @@ import { randomId } from '../random-id.js';
 import { RedisConnection } from '../redis/connection.js';
 import { Settings } from '../settings.js';
 import type { Page } from './cursor.js';
-import type { Chained, Position } from './position.js';
+import { type Chained, type Position, streamIdOf } from './position.js';
 import { APPEND, READ, type StoredEntry } from './scripts.js';
 
 const PAGE_SIZE = 128;
@@ -55,6 +55,14 @@ export class Log {
     const args = [cursor, newEpoch(), this.settings.retention.ms, PAGE_SIZE];
     const [now, head, entries] = await this.connection.run(READ, [this.streamKey, this.headKey], args);
     return { now, head, entries: entries.map(parseEntry) };
+  }
+
+  /** A page of the entries up to `position`, newest first. */
+  async readBack(position: Position): Promise<LogEntry[]> {
+    const entries = await this.connection.send((client) =>
+      client.xrevrange(this.streamKey, streamIdOf(position), '-', 'COUNT', PAGE_SIZE),
+    );
+    return entries.map(parseEntry);
   }
 }
 

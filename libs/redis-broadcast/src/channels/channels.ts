@@ -1,0 +1,124 @@
+import { Injectable } from '@nestjs/common';
+import { contain } from '../discovery/contain.js';
+import { BroadcastError } from '../errors.js';
+import { Subscriber } from '../redis/subscriber.js';
+import { Settings } from '../settings.js';
+import type { Subscription } from '../subscription.js';
+import { escapePattern } from './pattern.js';
+import { PubSub } from './pubsub.js';
+import { type Line, namesOf, Switchboard } from './switchboard.js';
+import type { ChannelContext, ChannelListener, NamespaceOption, SubscribeOptions } from './types.js';
+
+const RESERVED = /^__key(?:space|event)@/;
+
+type Names = string | readonly string[];
+type MessageOf<Binary> = Binary extends true ? Buffer : string;
+
+/** Plain Redis pub/sub, with any program. A message reaches those who are listening, at most once. */
+@Injectable()
+export class Channels {
+  /** How many subscriptions each channel and pattern has. */
+  private readonly topics = new Map<string, number>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly subscriber: Subscriber,
+    private readonly pubsub: PubSub,
+    private readonly switchboard: Switchboard,
+  ) {}
+
+  /** Gives the number of subscriptions that Redis handed the message to (on a Cluster, those of one node). */
+  async publish(channel: string, message: string | Uint8Array, options: NamespaceOption = {}): Promise<number> {
+    namesOf([channel], 'channel');
+    if (RESERVED.test(channel)) {
+      throw new BroadcastError('INVALID_OPTIONS', `"${channel}" is reserved for Redis's key events. Use another name.`);
+    }
+    if (typeof message !== 'string' && !ArrayBuffer.isView(message)) {
+      throw new BroadcastError('INVALID_PAYLOAD', `A message on "${channel}" must be text or bytes. Serialise it.`);
+    }
+    const bytes = Buffer.from(message);
+    const { messageBytes } = this.settings.limits;
+    if (bytes.length > messageBytes) {
+      const cause = `The message on "${channel}" is ${bytes.length} bytes, over limits.messageBytes (${messageBytes}).`;
+      throw new BroadcastError('TOO_LARGE', cause);
+    }
+    return this.pubsub.publish(this.prefix(options) + channel, bytes);
+  }
+
+  /** Listens to one channel or several. */
+  subscribe<Binary extends boolean = false>(
+    channels: Names,
+    listener: ChannelListener<MessageOf<Binary>>,
+    options: SubscribeOptions<Binary> = {},
+  ): Promise<Subscription> {
+    return this.listen('channel', channels, listener as ChannelListener<unknown>, options);
+  }
+
+  /** Listens to the channels that match one glob pattern or several. */
+  psubscribe<Binary extends boolean = false>(
+    patterns: Names,
+    listener: ChannelListener<MessageOf<Binary>>,
+    options: SubscribeOptions<Binary> = {},
+  ): Promise<Subscription> {
+    return this.listen('pattern', patterns, listener as ChannelListener<unknown>, options);
+  }
+
+  /** The channels that have a subscriber in any program, sorted. */
+  async active(pattern = '*', options: NamespaceOption = {}): Promise<string[]> {
+    const prefix = this.prefix(options);
+    const channels = await this.pubsub.channels(escapePattern(prefix) + pattern);
+    return channels.map((channel) => channel.slice(prefix.length)).sort();
+  }
+
+  /** How many connections subscribe to each channel by name. An instance counts once, whatever its listeners. */
+  async subscriberCounts(channels: Names, options: NamespaceOption = {}): Promise<Record<string, number>> {
+    const names = namesOf(channels, 'channel');
+    const counts = await this.pubsub.subscriberCounts(names.map((name) => this.prefix(options) + name));
+    return Object.fromEntries(names.map((name, n) => [name, counts[n] ?? 0]));
+  }
+
+  /** How many patterns have a subscriber, in any program and any namespace. */
+  patternCount(): Promise<number> {
+    return this.pubsub.patternCount();
+  }
+
+  private async listen(
+    kind: 'channel' | 'pattern',
+    names: Names,
+    listener: ChannelListener<unknown>,
+    options: SubscribeOptions,
+  ): Promise<Subscription> {
+    const prefix = this.prefix(options);
+    const lines = namesOf(names, kind).map((name): Line<[unknown, ChannelContext]> => {
+      const [fullName, pattern] = kind === 'pattern' ? [escapePattern(prefix) + name, name] : [prefix + name];
+      const count = (change: number, callback: SubscribeOptions['onSubscribe']): void => {
+        this.count(`${kind}:${fullName}`, change);
+        void contain(`A subscription callback of "${name}"`, () => callback?.(name, this.topics.size));
+      };
+      return {
+        read: (message, channel) => [
+          options.binary ? Buffer.from(message) : message.toString(),
+          { channel: channel.slice(prefix.length), pattern },
+        ],
+        open: async (receive) => {
+          const subscription = await this.subscriber.subscribe(kind, fullName, receive);
+          count(1, options.onSubscribe);
+          let ending: Promise<void> | undefined;
+          const end = (): Promise<void> => subscription.unsubscribe().then(() => count(-1, options.onUnsubscribe));
+          return { unsubscribe: () => (ending ??= end()) };
+        },
+      };
+    });
+    return this.switchboard.connect(listener, lines);
+  }
+
+  private count(topic: string, change: number): void {
+    const subscriptions = (this.topics.get(topic) ?? 0) + change;
+    if (subscriptions > 0) this.topics.set(topic, subscriptions);
+    else this.topics.delete(topic);
+  }
+
+  private prefix({ namespace = true }: NamespaceOption): string {
+    return namespace ? this.settings.prefix : '';
+  }
+}

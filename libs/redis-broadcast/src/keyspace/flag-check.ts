@@ -1,0 +1,48 @@
+import { Injectable, Logger } from '@nestjs/common';
+import { BroadcastError } from '../errors.js';
+import { redisFailure } from '../redis/failures.js';
+import { Servers } from '../redis/servers.js';
+import { hasFlags, mergeFlags } from './flags.js';
+
+const SETTING = 'notify-keyspace-events';
+
+/** Makes sure that the servers send the events that are watched. It reads their settings, and never changes them. */
+@Injectable()
+export class FlagCheck {
+  private readonly logger = new Logger('RedisBroadcast');
+  /** The flags that the log has asked for, where they could not be checked. */
+  private advised = '';
+
+  constructor(private readonly servers: Servers) {}
+
+  /** Throws `INVALID_OPTIONS` if a primary lacks a flag, and `REDIS_UNAVAILABLE` if it cannot tell just now. */
+  async require(needed: string): Promise<void> {
+    const settings = await this.read();
+    if (!settings) return this.advise(needed);
+    const lacking = settings.find((setting) => !hasFlags(setting, needed));
+    if (lacking === undefined) return;
+    throw new BroadcastError(
+      'INVALID_OPTIONS',
+      `Redis does not send the key events that are watched: ${SETTING} is "${lacking}". ` +
+        `Put this line in redis.conf on every node: ${SETTING} ${mergeFlags(lacking, needed)}`,
+    );
+  }
+
+  /** Nothing where CONFIG is forbidden, renamed or cut down, as on most hosted servers. */
+  private async read(): Promise<string[] | undefined> {
+    try {
+      const replies = await this.servers.ask('master', (server) => server.call('CONFIG', 'GET', SETTING));
+      const settings = (replies as string[][]).map(([, setting]) => setting);
+      return settings.every((setting) => setting !== undefined) ? settings : undefined;
+    } catch (error) {
+      if (redisFailure(error).code === 'REDIS_REFUSED') return undefined;
+      throw error;
+    }
+  }
+
+  private advise(needed: string): void {
+    if (hasFlags(this.advised, needed)) return;
+    this.advised = mergeFlags(this.advised, needed);
+    this.logger.warn(`Redis does not allow CONFIG GET. Key events arrive only if it has: ${SETTING} ${this.advised}`);
+  }
+}

@@ -1,0 +1,97 @@
+import { Injectable } from '@nestjs/common';
+import { escapePattern, matchesPattern } from '../channels/pattern.js';
+import { type Line, namesOf, Switchboard } from '../channels/switchboard.js';
+import type { NamespaceOption } from '../channels/types.js';
+import { BroadcastError } from '../errors.js';
+import { Settings } from '../settings.js';
+import type { Subscription } from '../subscription.js';
+import { flagsFor } from './flags.js';
+import { Notifications } from './notifications.js';
+
+const CHANNEL = /^__key(?:space|event)@(\d+)__:(.*)$/s;
+
+/** Something that happened to a key. */
+export interface KeyEvent {
+  /** Without the namespace. */
+  key: string;
+  /** Redis's name for it, such as `set`, `del` or `expired`. */
+  event: string;
+  db: number;
+}
+
+/** It is called in order, but not awaited. */
+export type KeyListener = (event: KeyEvent) => unknown;
+
+/** The options of `watchEvent` and `@OnKeyEvent`. */
+export interface WatchOptions extends NamespaceOption {
+  /** Default: the module's own database. */
+  db?: number | 'all';
+}
+
+/** The options of `watchKey` and `@OnKey`. */
+export interface WatchKeyOptions extends WatchOptions {
+  /** Only these events, so that the server need send no others. Default: all. */
+  events?: readonly string[];
+}
+
+/** Redis's keyspace notifications. They reach those who are listening, at most once. */
+@Injectable()
+export class Keyspace {
+  constructor(
+    private readonly settings: Settings,
+    private readonly notifications: Notifications,
+    private readonly switchboard: Switchboard,
+  ) {}
+
+  /** Tells what happens to the keys that match one glob pattern or several. */
+  async watchKey(
+    patterns: string | readonly string[],
+    listener: KeyListener,
+    options: WatchKeyOptions = {},
+  ): Promise<Subscription> {
+    const { db, prefix } = this.scope(options);
+    const events = options.events && namesOf(options.events, 'event');
+    const lines = namesOf(patterns, 'key pattern').map((name): Line<[KeyEvent]> => {
+      const pattern = escapePattern(prefix) + name;
+      return {
+        open: (receive) =>
+          this.notifications.subscribe(`__keyspace@${db}__:${pattern}`, flagsFor('K', events), receive),
+        read: (message, channel) => {
+          const [, number, key = ''] = CHANNEL.exec(channel) ?? [];
+          const event = message.toString();
+          // The `*` that stands for the database can also swallow the start of a key.
+          const isOtherKey = db === '*' && key.includes('__:') && !matchesPattern(pattern, key);
+          if (!number || isOtherKey || (events && !events.includes(event))) return undefined;
+          return [{ key: key.slice(prefix.length), event, db: Number(number) }];
+        },
+      };
+    });
+    return this.switchboard.connect(listener, lines);
+  }
+
+  /** Tells which keys one event or several hit. `*` is every event. */
+  async watchEvent(
+    events: string | readonly string[],
+    listener: KeyListener,
+    options: WatchOptions = {},
+  ): Promise<Subscription> {
+    const { db, prefix } = this.scope(options);
+    const lines = namesOf(events, 'event').map((name): Line<[KeyEvent]> => ({
+      open: (receive) => this.notifications.subscribe(`__keyevent@${db}__:${name}`, flagsFor('E', [name]), receive),
+      read: (message, channel) => {
+        const [, number, event = ''] = CHANNEL.exec(channel) ?? [];
+        const key = message.toString();
+        if (!number || !key.startsWith(prefix)) return undefined;
+        return [{ key: key.slice(prefix.length), event, db: Number(number) }];
+      },
+    }));
+    return this.switchboard.connect(listener, lines);
+  }
+
+  private scope({ db = this.settings.endpoint.db, namespace = true }: WatchOptions): { db: string; prefix: string } {
+    if (db !== 'all' && !(Number.isInteger(db) && db >= 0)) {
+      throw new BroadcastError('INVALID_OPTIONS', `db must be the number of a database, or 'all'.`);
+    }
+    return { db: db === 'all' ? '*' : String(db), prefix: namespace ? this.settings.prefix : '' };
+  }
+}

@@ -1,0 +1,131 @@
+import { within } from '../async/deadline.js';
+import { logFailure } from '../discovery/contain.js';
+import { BroadcastError, messageOf } from '../errors.js';
+import type { Timing } from '../options.js';
+import { randomId } from '../random-id.js';
+import type { RedisConnection } from '../redis/connection.js';
+import type { Vitals } from '../redis/vitals.js';
+import { type Assignment, attemptJob } from './attempt.js';
+import { type Bell, blockMsOf } from './doorbell.js';
+import type { Claim, Fate, JobStore } from './job-store.js';
+
+interface Parts {
+  timing: Timing;
+  connection: RedisConnection;
+  store: JobStore;
+  vitals: Vitals;
+}
+
+interface Running {
+  attempt: number;
+  controller: AbortController;
+  ended: Promise<void>;
+}
+
+/** Takes jobs for one worker while it has room for them, and holds their leases until they are settled. */
+export class Consumer {
+  private readonly part = `queue:${randomId()}`;
+  private readonly running = new Map<string, Running>();
+  private readonly bell: Bell;
+  private state: 'taking' | 'stopped' | 'abandoned' = 'taking';
+  private taking?: Promise<void>;
+  private wake?: () => void;
+  private stopRenewing?: () => void;
+
+  constructor(
+    private readonly assignment: Assignment,
+    private readonly parts: Parts,
+  ) {
+    this.bell = parts.store.doorbell(assignment.queue, (failure) => {
+      if (this.state === 'taking') parts.vitals.report(`${this.part}:block`, failure);
+      if (failure === undefined) this.wake?.();
+    });
+  }
+
+  async start(): Promise<void> {
+    const { connection } = this.parts;
+    this.stopRenewing = connection.everyHeartbeat(`${this.part}:leases`, () => this.renew());
+    const opening = this.bell.open();
+    this.taking = this.take();
+    // With no link to wait for, the app goes on while the bell keeps trying.
+    if (connection.connected) await opening;
+  }
+
+  /** Resolves once no further job can start. */
+  async stop(): Promise<void> {
+    if (this.state === 'taking') this.state = 'stopped';
+    this.wake?.();
+    await Promise.all([this.bell.close(), this.taking]);
+    for (const part of [this.part, `${this.part}:block`]) this.parts.vitals.report(part);
+  }
+
+  /** Stops, and resolves once the running jobs are settled. */
+  async finish(): Promise<void> {
+    await this.stop();
+    await Promise.all([...this.running.values()].map(({ ended }) => ended));
+    this.stopRenewing?.();
+  }
+
+  /** Lets the running jobs finish for a bounded time, then hands back the rest, with this attempt uncounted. */
+  async drain(): Promise<void> {
+    const { timing, store } = this.parts;
+    await within(timing.shutdownMs, this.finish());
+    this.state = 'abandoned';
+    this.stopRenewing?.();
+    const handingBack = [...this.running].map(([lease, { attempt, controller }]) => {
+      controller.abort(new BroadcastError('TIMEOUT', 'Interrupted: the instance is shutting down.'));
+      return store.settle(this.assignment.queue, lease, { kind: 'again', attempts: attempt - 1, delayMs: 0 });
+    });
+    await Promise.allSettled(handingBack);
+  }
+
+  private async take(): Promise<void> {
+    const { timing, store, vitals } = this.parts;
+    // A claim whose reply was lost is repeated under the same lease, and so gets the same job.
+    for (let lease = randomId(); this.state === 'taking';) {
+      const woken = new Promise<void>((resolve) => (this.wake = resolve));
+      if (this.running.size >= this.assignment.concurrency) {
+        await woken;
+        continue;
+      }
+      try {
+        const found = await store.claim(this.assignment.queue, lease);
+        vitals.report(this.part);
+        if (typeof found === 'number') {
+          this.bell.arm();
+          await within(Math.min(found, blockMsOf(timing) + timing.heartbeatMs), woken);
+        } else {
+          this.run(lease, found);
+          lease = randomId();
+        }
+      } catch (error) {
+        vitals.report(this.part, `Queue "${this.assignment.queue}": ${messageOf(error)}`);
+        await within(timing.heartbeatMs, woken);
+      }
+    }
+  }
+
+  private run(lease: string, claim: Claim): void {
+    // Too late to run it or to hand it back. It returns when its lease ends.
+    if (this.state === 'abandoned') return;
+    const controller = new AbortController();
+    const ended = attemptJob(this.assignment, claim, controller.signal).then(async (fate) => {
+      if (!controller.signal.aborted) await this.settle(lease, fate);
+      this.running.delete(lease);
+      this.wake?.();
+    });
+    this.running.set(lease, { attempt: claim.attempt, controller, ended });
+  }
+
+  private async settle(lease: string, fate: Fate): Promise<void> {
+    const { connection, store } = this.parts;
+    const { queue } = this.assignment;
+    await connection
+      .insist(() => store.settle(queue, lease, fate))
+      .catch((error: unknown) => logFailure(`Settling a job of "${queue}", which may run again,`, error));
+  }
+
+  private async renew(): Promise<void> {
+    if (this.running.size > 0) await this.parts.store.renew(this.assignment.queue, [...this.running.keys()]);
+  }
+}

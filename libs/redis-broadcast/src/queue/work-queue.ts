@@ -1,0 +1,96 @@
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { BroadcastError, messageOf } from '../errors.js';
+import { RedisConnection } from '../redis/connection.js';
+import { sideKey } from '../redis/keys.js';
+import { Vitals } from '../redis/vitals.js';
+import { Settings } from '../settings.js';
+import type { Subscription } from '../subscription.js';
+import { Consumer } from './consumer.js';
+import { EarlyShutdown } from './early-shutdown.js';
+import { JobStore } from './job-store.js';
+import type { Worker, WorkerOptions } from './types.js';
+
+/** Gives each job to one worker in the fleet, at least once. A queue is a Redis list of JSON texts. */
+@Injectable()
+export class WorkQueue implements OnApplicationBootstrap {
+  private readonly consumers = new Set<Consumer>();
+  private phase: 'starting' | 'running' | 'stopping' = 'starting';
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly connection: RedisConnection,
+    private readonly store: JobStore,
+    private readonly vitals: Vitals,
+    shutdown: EarlyShutdown,
+  ) {
+    shutdown.add(() => this.drain());
+  }
+
+  /** Resolves once Redis has the job. If it rejects, the error's `inDoubt` says whether it may have it all the same. */
+  async push(queue: string, job: unknown): Promise<void> {
+    this.checkName(queue);
+    const text = encode(queue, job);
+    const [bytes, limit] = [Buffer.byteLength(text), this.settings.limits.messageBytes];
+    if (bytes > limit) {
+      const message = `The job for "${queue}" is ${bytes} bytes, over limits.messageBytes (${limit}). Send a reference.`;
+      throw new BroadcastError('TOO_LARGE', message);
+    }
+    await this.store.push(queue, text);
+  }
+
+  /** Starts a worker. Unsubscribing stops it from taking jobs, and lets those that it has finish. */
+  async consume<Job = unknown>(
+    queue: string,
+    worker: Worker<Job>,
+    { concurrency = 1, attempts = 4, backoffMs = 1000, schema }: WorkerOptions<Job> = {},
+  ): Promise<Subscription> {
+    this.checkName(queue);
+    if (typeof worker !== 'function') throw new BroadcastError('INVALID_LISTENER', 'A worker must be a function.');
+    for (const [name, value] of Object.entries({ concurrency, attempts, backoffMs })) {
+      if (Number.isSafeInteger(value) && value >= 1) continue;
+      throw new BroadcastError('INVALID_OPTIONS', `The worker of "${queue}": ${name} must be a whole number from 1.`);
+    }
+    const { settings, connection, store, vitals } = this;
+    const consumer = new Consumer(
+      { queue, worker: worker as Worker, concurrency, attempts, backoffMs, schema },
+      { timing: settings.timing, connection, store, vitals },
+    );
+    this.consumers.add(consumer);
+    if (this.phase === 'running') await consumer.start();
+    return {
+      unsubscribe: async () => {
+        if (this.phase === 'starting') this.consumers.delete(consumer);
+        await consumer.stop();
+        void consumer.finish().then(() => this.consumers.delete(consumer));
+      },
+    };
+  }
+
+  /** @internal Workers run only from here on, once every provider has been initialised. */
+  async onApplicationBootstrap(): Promise<void> {
+    if (this.phase !== 'starting') return;
+    this.phase = 'running';
+    await Promise.all([...this.consumers].map((consumer) => consumer.start()));
+  }
+
+  private async drain(): Promise<void> {
+    this.phase = 'stopping';
+    await Promise.all([...this.consumers].map((consumer) => consumer.drain()));
+  }
+
+  private checkName(queue: string): void {
+    if (typeof queue !== 'string' || !queue) throw new BroadcastError('INVALID_OPTIONS', 'A queue needs a name.');
+    // Throws if no side key could share the list's slot.
+    sideKey(this.settings.prefix, this.connection.key(queue), 'dead');
+  }
+}
+
+function encode(queue: string, job: unknown): string {
+  try {
+    const text = JSON.stringify(job) as string | undefined;
+    if (text === undefined) throw new Error(`it is ${typeof job}`);
+    return text;
+  } catch (cause) {
+    throw new BroadcastError('INVALID_PAYLOAD', `The job for "${queue}" is not JSON: ${messageOf(cause)}.`, { cause });
+  }
+}

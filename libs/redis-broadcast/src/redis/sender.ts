@@ -1,0 +1,28 @@
+import { Injectable } from '@nestjs/common';
+import type { RedisClient } from './clients.js';
+import { RedisConnection } from './connection.js';
+import { withFate } from './failures.js';
+
+/** For commands that are not safe to repeat: waits a bounded time for a connection, then sends once, in call order. */
+@Injectable()
+export class Sender {
+  private reconnecting?: Promise<void>;
+
+  constructor(private readonly connection: RedisConnection) {}
+
+  /** If it fails, the error says what became of `subject`. */
+  async once<T>(subject: string, command: (client: RedisClient) => Promise<T>): Promise<T> {
+    const { connection } = this;
+    try {
+      if (!connection.connected) {
+        this.reconnecting ??= connection
+          .insist(() => connection.send(() => Promise.resolve()))
+          .finally(() => (this.reconnecting = undefined));
+      }
+      await this.reconnecting;
+      return await connection.send(command);
+    } catch (error) {
+      throw withFate(error, subject);
+    }
+  }
+}
