@@ -1,0 +1,1 @@
+export { LiveConfigModule, type LiveConfigOptions } from './live-config.module.js';

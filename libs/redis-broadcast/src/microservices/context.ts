@@ -1,0 +1,14 @@
+import { RedisContext } from '@nestjs/microservices';
+import type { BroadcastContext } from '../broadcast/types.js';
+
+/** What `@Ctx()` gives. It is a `RedisContext`, so handlers written for `Transport.REDIS` keep working. */
+export class RedisBroadcastContext extends RedisContext {
+  constructor(private readonly broadcast: BroadcastContext) {
+    super([broadcast.handlerName]);
+  }
+
+  /** The message's id and sender, and the signal that aborts when the handler is out of time. */
+  getBroadcast(): BroadcastContext {
+    return this.broadcast;
+  }
+}

@@ -1,0 +1,78 @@
+import type { INestApplicationContext, Type } from '@nestjs/common';
+import { ModuleRef, NestFactory } from '@nestjs/core';
+import { defer, distinctUntilChanged, map, type Observable, ReplaySubject, switchMap, takeUntil, timer } from 'rxjs';
+import { BroadcastError } from '../errors.js';
+import { BroadcastHealth } from '../health.js';
+import type { RedisBroadcastOptions } from '../options.js';
+import { RedisBroadcastModule } from '../redis-broadcast.module.js';
+import { RedisConnection } from '../redis/connection.js';
+import { Settings } from '../settings.js';
+
+type Container = INestApplicationContext | ModuleRef;
+
+/** An app that imports `RedisBroadcastModule` (or its `ModuleRef`), to share its connections; or the module's options. */
+export type TransportSource = Container | RedisBroadcastOptions;
+
+/** What the `status` of the server and of the client gives. */
+export type TransportStatus = 'connected' | 'disconnected';
+
+/** Gives a transport the module's services: those of the app, or of a module that it starts for itself. */
+export class Host {
+  private readonly closed$ = new ReplaySubject<void>(1);
+  private own?: Promise<INestApplicationContext>;
+  private container?: Container;
+  private closing?: Promise<void>;
+
+  constructor(private readonly source: TransportSource) {
+    if (typeof source !== 'object' || source === null) {
+      throw new BroadcastError(
+        'INVALID_OPTIONS',
+        "The transport needs the app, its ModuleRef or the module's options.",
+      );
+    }
+    if ('get' in source) this.container = source;
+  }
+
+  get status$(): Observable<TransportStatus> {
+    return defer(() => this.open()).pipe(
+      switchMap(() => timer(0, this.get(Settings).timing.heartbeatMs)),
+      map(() => (this.get(BroadcastHealth).status.connected ? 'connected' : 'disconnected')),
+      distinctUntilChanged(),
+      takeUntil(this.closed$),
+    );
+  }
+
+  get client(): unknown {
+    return this.get(RedisConnection).client;
+  }
+
+  async open(): Promise<void> {
+    if ('get' in this.source) return;
+    if (this.closing && !this.own) throw new BroadcastError('REDIS_UNAVAILABLE', 'The transport has been closed.');
+    this.own ??= NestFactory.createApplicationContext(RedisBroadcastModule.forRoot(this.source), {
+      abortOnError: false,
+    });
+    this.container = await this.own;
+  }
+
+  get<T>(service: Type<T>): T {
+    if (!this.container) throw new BroadcastError('REDIS_UNAVAILABLE', 'Call listen() or connect() first.');
+    // Asked of the app itself, a missing provider would end the process.
+    const modules = 'select' in this.container ? this.container.get(ModuleRef) : this.container;
+    try {
+      return modules.get(service, { strict: false });
+    } catch (cause) {
+      const message = "Import RedisBroadcastModule.forRoot() in the app, or give the transport the module's options.";
+      throw new BroadcastError('INVALID_OPTIONS', message, { cause });
+    }
+  }
+
+  /** The app's module is the app's to close. */
+  close(): Promise<void> {
+    this.closed$.next();
+    return (this.closing ??= Promise.resolve(this.own).then(
+      (own) => own?.close(),
+      () => undefined,
+    ));
+  }
+}

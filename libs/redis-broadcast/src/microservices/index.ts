@@ -1,0 +1,4 @@
+export { RedisBroadcastClient } from './client.js';
+export { RedisBroadcastContext } from './context.js';
+export type { TransportSource, TransportStatus } from './host.js';
+export { RedisBroadcastServer } from './server.js';

@@ -1,0 +1,61 @@
+import type { Bell } from '../queue/doorbell.js';
+import type { Claim, Fate, JobStore } from '../queue/job-store.js';
+import type { StandIn } from './memory-connection.js';
+import type { Records } from './records.js';
+
+/** Queues in memory. A failed job is tried again at once, so that no test waits out a backoff. */
+export class MemoryJobStore implements StandIn<JobStore> {
+  private readonly waiting = new Map<string, Claim[]>();
+  private readonly taken = new Map<string, Claim>();
+  private readonly bells = new Set<{ queue: string; ring: () => void }>();
+
+  constructor(private readonly records: Records) {}
+
+  /** A job is running, or is about to. */
+  get busy(): boolean {
+    return this.taken.size > 0 || [...this.bells].some(({ queue }) => this.listOf(queue).length > 0);
+  }
+
+  push(queue: string, text: string): Promise<void> {
+    this.records.jobs.push({ queue, job: JSON.parse(text) });
+    return Promise.resolve(this.add(queue, 'push', { attempt: 1, bytes: Buffer.from(text) }));
+  }
+
+  claim(queue: string, lease: string): Promise<Claim | number> {
+    const claim = this.listOf(queue).shift();
+    if (claim) this.taken.set(lease, claim);
+    return Promise.resolve(claim ?? Infinity);
+  }
+
+  renew(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  settle(queue: string, lease: string, fate: Fate): Promise<void> {
+    const bytes = this.taken.get(lease)?.bytes;
+    this.taken.delete(lease);
+    if (bytes && fate.kind === 'again') this.add(queue, 'unshift', { attempt: fate.attempts + 1, bytes });
+    if (bytes && fate.kind === 'dead') this.records.deadLetters.push({ queue, job: JSON.parse(bytes.toString()) });
+    return Promise.resolve();
+  }
+
+  doorbell(queue: string, ring: () => void): Bell {
+    const bell = { queue, ring };
+    return {
+      open: () => Promise.resolve(this.bells.add(bell)),
+      arm: () => undefined,
+      close: () => Promise.resolve(void this.bells.delete(bell)),
+    };
+  }
+
+  private add(queue: string, end: 'push' | 'unshift', claim: Claim): void {
+    this.listOf(queue)[end](claim);
+    for (const bell of this.bells) if (bell.queue === queue) bell.ring();
+  }
+
+  private listOf(queue: string): Claim[] {
+    const list = this.waiting.get(queue) ?? [];
+    this.waiting.set(queue, list);
+    return list;
+  }
+}

@@ -1,0 +1,111 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { DynamicModule, FactoryProvider } from '@nestjs/common';
+import type { Outcome } from '../broadcast/outcome.js';
+import type { BroadcastGap, BroadcastName, PayloadOf } from '../broadcast/types.js';
+import type { NamespaceOption } from '../channels/types.js';
+import type { DocumentStatus } from '../documents/types.js';
+import { BroadcastError } from '../errors.js';
+import type { RedisBroadcastOptions } from '../options.js';
+import { RedisBroadcastModule } from '../redis-broadcast.module.js';
+import { Records } from './records.js';
+import { NO_REDIS, StandIns } from './stand-ins.js';
+
+/** The options of a `BroadcastTestbed`. */
+export interface TestbedOptions {
+  /** What the documents' keys hold at the start. Any other key is absent. */
+  documents?: Record<string, unknown>;
+}
+
+/** What is needed of the builder that `Test.createTestingModule` gives. */
+interface Builder {
+  overrideProvider(token: unknown): {
+    useFactory(options: { factory: FactoryProvider['useFactory']; inject?: unknown[] }): unknown;
+  };
+}
+
+/**
+ * Runs the module in one app's unit test, without Redis. It records what the app sends, and plays the part of the other
+ * instances and programs. Each method that sends something resolves once the app has dealt with it.
+ */
+export class BroadcastTestbed extends Records {
+  readonly #standIns: StandIns;
+
+  constructor({ documents = {} }: TestbedOptions = {}) {
+    super();
+    this.#standIns = new StandIns(this, documents);
+  }
+
+  /** To import in place of `RedisBroadcastModule.forRoot`. */
+  forRoot(options: Partial<RedisBroadcastOptions> = {}): DynamicModule {
+    const root = RedisBroadcastModule.forRoot({ redis: NO_REDIS, app: 'test', instanceId: 'test', ...options });
+    return { ...root, providers: [...(root.providers ?? []), ...this.#standIns.providers] };
+  }
+
+  /** Takes Redis out of a module that imports the real `RedisBroadcastModule`, such as an `AppModule`. */
+  override<B extends Builder>(builder: B): B {
+    for (const { provide, useFactory: factory, inject } of this.#standIns.providers) {
+      builder.overrideProvider(provide).useFactory({ factory, inject });
+    }
+    return builder;
+  }
+
+  /** Delivers a broadcast from another instance, and gives what the app's handlers made of it. */
+  async broadcast<Name extends BroadcastName>(handlerName: Name, payload?: PayloadOf<Name>): Promise<Outcome> {
+    const { wire, dispatcher } = this.#app;
+    if (!dispatcher.names.includes(handlerName)) {
+      throw new BroadcastError('NOT_FOUND', `The app has no handler "${handlerName}". Has init() been awaited?`);
+    }
+    const { id, before, after } = wire.encode(handlerName, payload ?? {}, {});
+    const text = `${before}0|0${after}`;
+    const delivery = { ...wire.decode(text), id, sender: 'testbed:other', receivedAt: performance.now() };
+    const outcome = await new Promise<Outcome>((done) => dispatcher.dispatch({ ...delivery, size: text.length }, done));
+    await this.settled();
+    return outcome;
+  }
+
+  /** Tells the app that it may have missed messages. */
+  async gap(gap: BroadcastGap = { cause: 'trimmed' }): Promise<void> {
+    this.#app.dispatcher.signalGap(gap);
+    await this.settled();
+  }
+
+  /** Writes a document's key as another program would, valid or not, and gives the app's standing on it. */
+  async setDocument(key: string, value: unknown): Promise<DocumentStatus> {
+    const document = await this.#app.store.overwrite(key, value);
+    await document.reload();
+    await this.settled();
+    return document.status;
+  }
+
+  /** Publishes on a channel as another program would. */
+  async channelMessage(channel: string, message: string | Uint8Array, options: NamespaceOption = {}): Promise<void> {
+    this.#standIns.subscriber.deliver(this.#fullName(channel, options), Buffer.from(message));
+    await this.settled();
+  }
+
+  /** Announces that something, such as `expired`, has happened to a key. */
+  async keyEvent(key: string, event: string, options: NamespaceOption & { db?: number } = {}): Promise<void> {
+    const { subscriber } = this.#standIns;
+    const [fullKey, db] = [this.#fullName(key, options), options.db ?? this.#app.settings.endpoint.db];
+    subscriber.deliver(`__keyspace@${db}__:${fullKey}`, Buffer.from(event));
+    subscriber.deliver(`__keyevent@${db}__:${event}`, Buffer.from(fullKey));
+    await this.settled();
+  }
+
+  /** Resolves once no handler, listener or worker is running or about to. */
+  async settled(): Promise<void> {
+    const { activity, jobs } = this.#standIns;
+    do await nextTurn();
+    while (activity.unfinished > 0 || jobs.busy);
+  }
+
+  get #app(): NonNullable<StandIns['app']> {
+    const { app } = this.#standIns;
+    if (app) return app;
+    throw new BroadcastError('INVALID_OPTIONS', 'Compile a module with forRoot() or override() of this testbed first.');
+  }
+
+  #fullName(name: string, { namespace = true }: NamespaceOption): string {
+    return (namespace ? this.#app.settings.prefix : '') + name;
+  }
+}
