@@ -1,7 +1,7 @@
 // Schemas for the kinds of value that Spring's arguments have. Each takes text, and a number or boolean as its text.
 import { METHODS, STATUS_CODES } from 'node:http';
 import { z } from 'zod';
-import { JavaRegex } from '../patterns/java-regex.js';
+import { JavaRegex } from '../regex/java-regex.js';
 import { messageOf, unknownName } from './problem.js';
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -167,3 +167,7 @@ export function strictFields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodTy
     return Object.fromEntries(entries) as unknown;
   }, z.object(shape));
 }
+
+/** An argument that may be left out. Empty text, as forms and editors save it, counts as left out. */
+export const optional = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
+  z.preprocess((value) => (value === '' ? undefined : value), schema.optional()).optional();

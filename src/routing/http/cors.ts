@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { flag, integer, list, strictFields, verbatimHeaderValue } from '../definition/values.js';
-import { JavaRegex, quote } from '../patterns/java-regex.js';
+import { JavaRegex, quote } from '../regex/java-regex.js';
 import type { HeaderList } from './header-list.js';
 import { Reply } from './reply.js';
 import type { RouteRequest } from './route-request.js';

@@ -25,6 +25,9 @@ export const encodeComponent = encoder(/[^\w.~-]+/g);
 /** For a path as a route's author wrote it: its separators and escapes stay. */
 export const encodePath = encoder(/[^\w.~!$&'()*+,=:@;/%-]+|%(?![\da-f]{2})/gi);
 
+/** For a URL as a person typed it: only what cannot be sent at all. */
+export const encodeUnprintable = encoder(/[^\x21-\x7e]+/g);
+
 /** Percent-decodes once. A malformed escape stays as it is. */
 export function decode(raw: string): string {
   if (!/[%\x80-\xff]/.test(raw)) return raw;

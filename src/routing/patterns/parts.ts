@@ -1,5 +1,5 @@
 // Path and Host patterns are both a row of parts, matched against a row of segments or labels.
-import { JavaRegex, quote } from './java-regex.js';
+import { JavaRegex, quote } from '../regex/java-regex.js';
 
 /** `**` or `{*name}`: any number of segments. */
 export interface Run {
@@ -101,4 +101,4 @@ export function matchParts(
 }
 
 /** The text of each of a glob's names, in a segment that it matches. */
-export const globValues = (glob: Glob, segment: string): string[] => glob.regex?.groups(segment)?.slice(1) ?? [segment];
+export const globValues = (glob: Glob, segment: string): string[] => glob.regex?.groups(segment) ?? [segment];

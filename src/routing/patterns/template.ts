@@ -1,5 +1,5 @@
 import { toHeaderBytes } from '../definition/values.js';
-import { decode, encodeComponent, encodePath, encoder, encodeSegment } from '../http/url-text.js';
+import { decode, encodeComponent, encodePath, encoder, encodeSegment, encodeUnprintable } from '../http/url-text.js';
 
 export interface Capture {
   /** Decoded. */
@@ -24,8 +24,11 @@ function reencode(raw: string, encode: (text: string) => string): string {
     : encode(text);
 }
 
-const encodeUnprintable = encoder(/[^\x20-\x7e]+/g);
+const encodeHeaderText = encoder(/[^\x20-\x7e]+/g);
 const encodeParameter = encoder(/[^\w.~!$'()*,:@/?%-]+|%(?![\da-f]{2})/gi);
+
+const captureInQuery = ({ text, raw }: Capture): string =>
+  raw === undefined ? encodeComponent(text) : reencode(raw, encodeComponent);
 
 export const PLACES = {
   path: {
@@ -36,11 +39,9 @@ export const PLACES = {
         .map((segment) => reencode(segment, encodeSegment))
         .join('/') ?? encodeSegment(text),
   },
-  parameter: {
-    literal: encodeParameter,
-    capture: ({ text, raw }) => (raw === undefined ? encodeComponent(text) : reencode(raw, encodeComponent)),
-  },
-  header: { literal: toHeaderBytes, capture: ({ text }) => encodeUnprintable(text) },
+  parameter: { literal: encodeParameter, capture: captureInQuery },
+  query: { literal: encodeUnprintable, capture: captureInQuery },
+  header: { literal: toHeaderBytes, capture: ({ text }) => encodeHeaderText(text) },
   host: { literal: toHeaderBytes, capture: ({ text }) => text.split(':').map(encodeComponent).join(':') },
 } satisfies Record<string, Place>;
 

@@ -4,7 +4,7 @@ import { plainAddress } from '../http/addresses.js';
 import { Exchange } from '../http/exchange.js';
 import { HeaderList } from '../http/header-list.js';
 import { RouteRequest } from '../http/route-request.js';
-import { encoder } from '../http/url-text.js';
+import { encodeUnprintable } from '../http/url-text.js';
 import { isRun } from '../patterns/parts.js';
 import type { Predicate } from '../predicates/predicate.js';
 import type { Route } from './route.js';
@@ -33,7 +33,6 @@ export interface Explanation {
 }
 
 const MOST_REJECTED = 10;
-const encodeTyped = encoder(/[^\x21-\x7e]+/g);
 
 function toRequest({ method = 'GET', path, headers = {}, remoteAddress = '127.0.0.1' }: TrialRequest): RouteRequest {
   const lines = new HeaderList();
@@ -42,7 +41,7 @@ function toRequest({ method = 'GET', path, headers = {}, remoteAddress = '127.0.
   const host = lines.get('host') ?? '';
   const address = plainAddress(remoteAddress);
   const sender = { peerAddress: address, clientAddress: address, baseUrl: `http://${host}` };
-  return new RouteRequest(method.toUpperCase(), encodeTyped(path), host, lines, sender);
+  return new RouteRequest(method.toUpperCase(), encodeUnprintable(path), host, lines, sender);
 }
 
 /** How far a request is from passing a predicate that it failed. A wrong path or host is further than all else. */

@@ -1,0 +1,65 @@
+import { circuitBreaker as breakerPolicy, CountBreaker, handleWhenResult, isBrokenCircuitError } from 'cockatiel';
+import { duration, flag, integer, list, optional, parsed, refuse, status, text } from '../definition/values.js';
+import { Reply } from '../http/reply.js';
+import { PLACES, template } from '../patterns/template.js';
+import { defineFilter, type Outcome } from './filter.js';
+
+const OPEN = new Reply(503, 'The upstream keeps failing, so it is not being called for now.', {
+  failure: 'the circuit is open',
+});
+
+const forwardTarget = parsed(
+  (uri) => /^forward:(?:\/\/(?=\/))?(\/.*)$/.exec(uri)?.[1] ?? refuse(uri, 'of the form forward:/path'),
+);
+
+export const circuitBreaker = defineFilter({
+  args: {
+    name: text.optional(),
+    fallbackUri: optional(forwardTarget),
+    statusCodes: list(status).default([]),
+    resumeWithoutError: flag.default(false),
+    // Spring keeps these outside the route, under the same names.
+    failureRateThreshold: integer(1, 100).default(50),
+    slidingWindowSize: integer(1, 10_000).default(20),
+    minimumNumberOfCalls: integer(1).default(10),
+    waitDurationInOpenState: duration.default(10_000),
+  },
+  create(args, { variables }) {
+    const [, path, query] = /^([^?]+)(?:\?(.*))?$/s.exec(args.fallbackUri ?? '') ?? [];
+    const expandPath = path === undefined ? undefined : template(path, PLACES.path, variables);
+    const expandQuery = query === undefined ? undefined : template(query, PLACES.query, variables);
+
+    const isFailure = (outcome: Outcome): boolean =>
+      outcome instanceof Reply ? outcome.options.failure !== undefined : args.statusCodes.includes(outcome.status);
+    const policy = breakerPolicy(
+      handleWhenResult((outcome) => isFailure(outcome as Outcome)),
+      {
+        halfOpenAfter: args.waitDurationInOpenState,
+        breaker: new CountBreaker({
+          // cockatiel opens above its threshold, Resilience4J at it.
+          threshold: args.failureRateThreshold / 100 - 1e-9,
+          size: args.slidingWindowSize,
+          minimumNumberOfCalls: Math.min(args.minimumNumberOfCalls, args.slidingWindowSize),
+        }),
+      },
+    );
+
+    return {
+      async call(exchange, upstream) {
+        if (expandPath) exchange.keepBody = true;
+        const outcome = await policy
+          .execute(() => upstream.send())
+          .catch((error: unknown) => {
+            if (isBrokenCircuitError(error)) return OPEN;
+            throw error;
+          });
+        if (!isFailure(outcome)) return outcome;
+        const isOwn = outcome instanceof Reply;
+        const failure = isOwn ? outcome.options.failure : `the upstream answered ${outcome.status}`;
+        if (!expandPath) return args.resumeWithoutError && isOwn ? new Reply(200, undefined, { failure }) : outcome;
+        const fallback = expandPath(exchange) + (expandQuery ? `?${expandQuery(exchange)}` : '');
+        return new Reply(outcome.status, isOwn ? outcome.detail : 'The upstream failed.', { failure, fallback });
+      },
+    };
+  },
+});

@@ -1,0 +1,133 @@
+import type { Matcher, RE2JS } from 're2js';
+import { BadRequestError } from '../http/reply.js';
+import { compileRe2, toRe2 } from './to-re2.js';
+
+// Linear time is still characters times instructions, so both the program and that product have a limit.
+const MOST_INSTRUCTIONS = 2000;
+const MOST_STEPS = 2_000_000;
+/** How much cheaper a step is when no groups are wanted. */
+const BARE_TEST_DISCOUNT = 4;
+const MOST_REPLACING_MS = 50;
+
+interface Programs {
+  main: RE2JS;
+  guards: { program: RE2JS; mustMatch: boolean }[];
+  instructions: number;
+}
+
+const tooCostly = (): Error => new BadRequestError("A value is too long for its route's regular expression.");
+
+/** Text that matches only itself. */
+export const quote = (literal: string): string => literal.replace(/[\\^$.|?*+()[\]{}]/g, '\\$&');
+
+/** A regular expression in Java's syntax, which no input can make slow. */
+export class JavaRegex {
+  readonly groupCount: number;
+  private readonly groupNumbers: Record<string, number>;
+  /** Kept only once it is used: a compiled program is far larger than the rest of its route. */
+  private compiled: Programs | undefined;
+
+  constructor(
+    readonly source: string,
+    private readonly use: 'whole' | 'search',
+  ) {
+    const { main } = this.compile();
+    this.groupCount = main.groupCount();
+    this.groupNumbers = { ...main.namedGroups() };
+  }
+
+  /** Whether it matches the whole of any of the texts. */
+  matches(...texts: string[]): boolean {
+    const { main, instructions } = this.programs;
+    const length = texts.reduce((sum, text) => sum + text.length, 0);
+    if (length * instructions > MOST_STEPS * BARE_TEST_DISCOUNT) throw tooCostly();
+    return texts.some((text) => main.testExact(text) && this.guardsHold(text, 0));
+  }
+
+  /** The text of each group, counted from 1, in a text that `matches`. */
+  groups(text: string): string[] {
+    const matcher = this.matcherFor(text);
+    matcher.matches();
+    return Array.from({ length: this.groupCount }, (_, at) => matcher.group(at + 1) ?? '');
+  }
+
+  /** Makes a function that does Java's `replaceAll`. `encode` is applied to the replacement's own text. */
+  replacer(replacement: string, encode: (literal: string) => string): (text: string) => string {
+    const pieces = this.parseReplacement(replacement).map((piece) =>
+      typeof piece === 'string' ? encode(piece) : piece,
+    );
+    return (text) => {
+      const matcher = this.matcherFor(text);
+      const startedAt = performance.now();
+      let result = '';
+      let copied = 0;
+      let steps = 0;
+      for (let from = 0; from <= text.length && matcher.find(from);) {
+        // Each search may read all the rest, though most stop early. The clock tells the two apart.
+        steps += (text.length - from) * this.programs.instructions;
+        if (steps > MOST_STEPS && performance.now() - startedAt > MOST_REPLACING_MS) throw tooCostly();
+        const start = matcher.start();
+        from = start + 1;
+        if (!this.guardsHold(text, start)) continue;
+        result += text.slice(copied, start);
+        for (const piece of pieces) result += typeof piece === 'string' ? piece : (matcher.group(piece) ?? '');
+        copied = matcher.end();
+        from = Math.max(from, copied);
+      }
+      return result + text.slice(copied);
+    };
+  }
+
+  private get programs(): Programs {
+    return (this.compiled ??= this.compile());
+  }
+
+  private compile(): Programs {
+    try {
+      const translated = toRe2(this.source, this.use);
+      const main = compileRe2(translated.main);
+      const guards = translated.guards.map(({ source, mustMatch }) => ({ program: compileRe2(source), mustMatch }));
+      const instructions = guards.reduce((sum, { program }) => sum + program.programSize(), main.programSize());
+      if (instructions > MOST_INSTRUCTIONS)
+        throw new Error('it is too large to match quickly; lower its counts or split it');
+      return { main, guards, instructions };
+    } catch (error) {
+      throw new Error(`cannot use the regular expression "${this.source}": ${(error as Error).message}`, {
+        cause: error,
+      });
+    }
+  }
+
+  private matcherFor(text: string): Matcher {
+    if (text.length * this.programs.instructions > MOST_STEPS) throw tooCostly();
+    return this.programs.main.matcher(text);
+  }
+
+  private guardsHold(text: string, start: number): boolean {
+    return this.programs.guards.every(({ program, mustMatch }) => {
+      const matcher = program.matcher(text);
+      return (start === 0 ? matcher.lookingAt() : matcher.find(start) && matcher.start() === start) === mustMatch;
+    });
+  }
+
+  /** Literal text and group numbers. `$\{name}` is how Spring's configuration files spell `${name}`. */
+  private parseReplacement(replacement: string): (string | number)[] {
+    const pieces: (string | number)[] = [''];
+    const tokens = replacement.replaceAll('$\\', '$').matchAll(/\$\{(\w+)\}|\$(\d+)|\\(.)|[^$\\]+|(.)/gs);
+    for (const [token, name, digits = '', escaped, stray] of tokens) {
+      if (stray) throw new Error(`the replacement has a lone "${stray}"; write \\${stray} for the character itself`);
+      if (!name && !digits) {
+        pieces.push(`${pieces.pop()}${escaped ?? token}`);
+        continue;
+      }
+      // Java reads as many digits as still name a group.
+      let length = digits.length;
+      while (length > 1 && Number(digits.slice(0, length)) > this.groupCount) length--;
+      const group = name ? this.groupNumbers[name] : Number(digits.slice(0, length));
+      if (typeof group !== 'number' || group > this.groupCount)
+        throw new Error(`the regular expression has no group ${token}`);
+      pieces.push(group, digits.slice(length));
+    }
+    return pieces.filter((piece) => piece !== '');
+  }
+}
