@@ -1,9 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { FactoryProvider } from '@nestjs/common';
+import type { FactoryProvider, OnApplicationShutdown } from '@nestjs/common';
 import { type ApplyContext, ConfigStore, type LiveDocument } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
 import { JsonLog } from '../observability/json-log.js';
 import type { ServiceInstance, ServiceResolver } from '../proxy/index.js';
+import { RouteStore } from '../route-store/route-store.js';
+import { SETTINGS, type Settings } from '../settings/settings.js';
+import { NacosServices } from './nacos/nacos-services.js';
 
 const NONE: readonly ServiceInstance[] = [];
 
@@ -19,30 +22,56 @@ const services = z.record(z.string().min(1), z.array(origin), 'expected {"name":
 
 export type Services = z.output<typeof services>;
 
-/** Resolves `lb://name` through the service document. Names match in any letter case, as host names do. */
-export class ServiceDirectory implements ServiceResolver {
+/**
+ * Resolves `lb://name` through the service document, whose names match in any letter case, as host names do. A name
+ * that the document lacks goes to Nacos, if `NACOS_URL` is set.
+ */
+export class ServiceDirectory implements ServiceResolver, OnApplicationShutdown {
   static readonly provider: FactoryProvider = {
     provide: ServiceDirectory,
-    inject: [ConfigStore, JsonLog],
-    useFactory: (store: ConfigStore, log: JsonLog) => new ServiceDirectory(log).open(store),
+    inject: [ConfigStore, RouteStore, SETTINGS, JsonLog],
+    useFactory: (store: ConfigStore, routes: RouteStore, settings: Settings, log: JsonLog) =>
+      new ServiceDirectory(routes, log).open(store, settings),
   };
 
   document!: LiveDocument<Services>;
   private instances = new Map<string, readonly ServiceInstance[]>();
+  private nacos?: NacosServices;
 
-  private constructor(private readonly log: JsonLog) {}
+  private constructor(
+    private readonly routes: RouteStore,
+    private readonly log: JsonLog,
+  ) {}
 
-  resolve(name: string): readonly ServiceInstance[] {
-    return this.instances.get(name.toLowerCase()) ?? NONE;
+  resolve(name: string): ReturnType<ServiceResolver['resolve']> {
+    return this.instances.get(name.toLowerCase()) ?? this.nacos?.resolve(name) ?? NONE;
   }
 
-  private async open(store: ConfigStore): Promise<this> {
+  /** Comes after the proxy has drained. */
+  async onApplicationShutdown(): Promise<void> {
+    await this.nacos?.close();
+  }
+
+  private async open(store: ConfigStore, settings: Settings): Promise<this> {
     this.document = await store.open('gateway:services', {
       schema: services,
       initial: {},
       apply: (value, context) => this.apply(value, context),
     });
+    if (settings.NACOS_URL) {
+      this.nacos = new NacosServices(settings.NACOS_URL, settings, this.log.events, () => this.routedServices());
+      await this.nacos.start();
+    }
     return this;
+  }
+
+  /** Those that the document overrides are among them, so that an override can be lifted while Nacos is away. */
+  private routedServices(): Set<string> {
+    const names = new Set<string>();
+    for (const { destination } of this.routes.table?.routes ?? []) {
+      if (destination.kind === 'service') names.add(destination.name);
+    }
+    return names;
   }
 
   private apply(value: Services, { revision, by }: ApplyContext): void {

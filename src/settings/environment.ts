@@ -25,6 +25,16 @@ const webOrigin = z
   })
   .transform((text) => new URL(text).origin);
 
+/** Also in the form of Spring's `server-addr`: no scheme, and no path for `/nacos`. */
+const nacosUrl = z
+  .string()
+  .transform((text) => (text.includes('://') ? text : `http://${text}`))
+  .refine((text) => /^https?:\/\/[^@?#]+$/i.test(text) && URL.canParse(text), {
+    error: 'must be like http://nacos:8848, with any login in NACOS_USERNAME and NACOS_PASSWORD',
+  })
+  .transform((text) => new URL(text))
+  .transform(({ origin, pathname }) => origin + (pathname.replace(/\/+$/, '') || '/nacos'));
+
 const redisUrl = z.string().superRefine((url, context) => {
   try {
     checkRedisTarget(url);
@@ -59,6 +69,13 @@ export const environment = z.object({
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
     .optional(),
 
+  NACOS_URL: list.pipe(z.array(nacosUrl).min(1, 'names no server')).optional(),
+  NACOS_NAMESPACE: z.string().default('public'),
+  NACOS_GROUP: z.string().default('DEFAULT_GROUP'),
+  NACOS_USERNAME: z.string().optional(),
+  NACOS_PASSWORD: z.string().optional(),
+  NACOS_POLL_MS: duration.default(3000),
+  NACOS_TIMEOUT_MS: duration.default(3000),
   JEECG_CREDENTIAL_ORIGINS: list.pipe(z.array(webOrigin)).default([]),
 
   LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),

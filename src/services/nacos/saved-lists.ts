@@ -1,0 +1,76 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { ServiceInstance } from '../../proxy/index.js';
+import type { Settings } from '../../settings/settings.js';
+
+const HOUR_MS = 3_600_000;
+/** After this long, an address may well belong to some other program. */
+const TRUST_MS = 24 * HOUR_MS;
+
+interface Saved {
+  confirmedAt: number;
+  instances: readonly ServiceInstance[];
+}
+
+const instance = z.object({ origin: z.url(), weight: z.number() });
+const file = z.array(z.tuple([z.string(), z.object({ confirmedAt: z.number(), instances: z.array(instance) })]));
+
+const isTrusted = ({ confirmedAt }: Saved): boolean => Date.now() - confirmedAt < TRUST_MS;
+
+/** What Nacos last said, on disk, for a gateway that starts while Nacos is away. A failure here is only logged. */
+export class SavedLists {
+  private readonly path: string;
+  private lists = new Map<string, Saved>();
+  private changed = false;
+  private failing = false;
+
+  constructor(
+    { DATA_DIR, NACOS_URL, NACOS_NAMESPACE, NACOS_GROUP }: Settings,
+    private readonly log: Logger,
+  ) {
+    const source = JSON.stringify([NACOS_URL?.toSorted(), NACOS_NAMESPACE, NACOS_GROUP]);
+    this.path = join(DATA_DIR, `nacos.${createHash('sha256').update(source).digest('hex').slice(0, 16)}.json`);
+  }
+
+  async load(): Promise<void> {
+    try {
+      this.lists = new Map(file.parse(JSON.parse(await readFile(this.path, 'utf8'))));
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException;
+      if (code !== 'ENOENT') this.log.warn({ path: this.path, cause: message }, 'Ignored the saved Nacos lists');
+    }
+  }
+
+  get(service: string): readonly ServiceInstance[] | undefined {
+    const saved = this.lists.get(service);
+    return saved && isTrusted(saved) ? saved.instances : undefined;
+  }
+
+  /** Notes that Nacos gives this list now. An unchanged one is saved again hourly, to record that it still holds. */
+  confirm(service: string, instances: readonly ServiceInstance[]): void {
+    const saved = this.lists.get(service);
+    if (saved?.instances === instances && Date.now() - saved.confirmedAt < HOUR_MS) return;
+    this.lists.set(service, { confirmedAt: Date.now(), instances });
+    this.changed = true;
+  }
+
+  async save(): Promise<void> {
+    if (!this.changed) return;
+    this.changed = false;
+    this.lists = new Map([...this.lists].filter(([, saved]) => isTrusted(saved)));
+    const draft = `${this.path}.${randomUUID()}`;
+    try {
+      await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
+      await writeFile(draft, JSON.stringify([...this.lists]), { mode: 0o600, flush: true });
+      await rename(draft, this.path);
+      this.failing = false;
+    } catch (error) {
+      if (!this.failing) this.log.warn({ path: this.path, cause: String(error) }, 'Cannot save the Nacos lists');
+      this.failing = this.changed = true;
+      await rm(draft, { force: true }).catch(() => undefined);
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import type { ServiceInstance } from '../../proxy/index.js';
+import type { Settings } from '../../settings/settings.js';
+import { usableInstances } from './instances.js';
+import type { NacosCluster } from './nacos-cluster.js';
+import type { SavedLists } from './saved-lists.js';
+
+type Instances = readonly ServiceInstance[];
+
+/** A Nacos that has restarted knows no instance until each registers again. They get this many polls to do so. */
+const GRACE_POLLS = 10;
+
+/** What all watches share. */
+export interface WatchContext {
+  nacos: NacosCluster;
+  saved: SavedLists;
+  settings: Settings;
+  log: Logger;
+  /** Aborts when the gateway stops. */
+  signal: AbortSignal;
+}
+
+/** The last known instances of one Nacos service. */
+export class ServiceWatch {
+  private instances?: Instances;
+  private first?: Promise<Instances>;
+  private asking?: Promise<void>;
+  private failure?: string;
+  private graceUntil = 0;
+
+  constructor(
+    private readonly service: string,
+    private readonly context: WatchContext,
+  ) {}
+
+  /** Waits only for the first answer, and for no longer than `NACOS_TIMEOUT_MS`. */
+  current(): Instances | Promise<Instances> {
+    if (this.instances) return this.instances;
+    const patience = (): Promise<void> => sleep(this.context.settings.NACOS_TIMEOUT_MS, undefined, { ref: false });
+    return (this.first ??= Promise.race([this.refresh(), patience()]).then(() => this.lastKnown()));
+  }
+
+  /** Never rejects. */
+  refresh(): Promise<void> {
+    return (this.asking ??= this.context.nacos
+      .hostsOf(this.service)
+      .then(
+        (hosts) => this.answered(hosts),
+        (error: Error) => this.failed(error.message),
+      )
+      .finally(() => (this.asking = undefined)));
+  }
+
+  private lastKnown(): Instances {
+    return (this.instances ??= this.context.saved.get(this.service) ?? []);
+  }
+
+  private answered(hosts: unknown[]): void {
+    const { service, context } = this;
+    if (this.failure !== undefined) context.log.info({ service }, 'Nacos answers again');
+    this.failure = undefined;
+    if (hosts.length === 0 && performance.now() < this.graceUntil) return;
+    const instances = usableInstances(hosts);
+    // The proxy keeps its turn for as long as a list is the same object.
+    if (!this.instances || !isDeepStrictEqual(this.instances, instances)) {
+      this.instances = instances;
+      context.log[instances.length > 0 ? 'info' : 'warn'](
+        { service, instances: instances.length },
+        'Nacos list applied',
+      );
+    }
+    context.saved.confirm(service, this.instances);
+  }
+
+  private failed(cause: string): void {
+    const { log, settings, signal } = this.context;
+    const instances = this.lastKnown().length;
+    if (cause !== this.failure && !signal.aborted) {
+      log.warn({ service: this.service, cause, instances }, 'Nacos look-up failed; keeping the last known list');
+    }
+    this.failure = cause;
+    this.graceUntil = performance.now() + GRACE_POLLS * settings.NACOS_POLL_MS;
+  }
+}
