@@ -1,9 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { RedisConnection, RedisScript } from 'nestjs-redis-broadcast';
 import type { RateLimitStore } from '../routing/index.js';
-
-/** Longer than this, and a request is limited by this instance alone rather than kept waiting. */
-const PATIENCE_MS = 100;
+import { InjectSettings, type Settings } from '../settings/settings.js';
 
 /**
  * A token bucket, refilled by whole seconds of Redis's time as Spring's is. It expires once it would be full again.
@@ -31,7 +29,10 @@ export class RedisRateLimits implements RateLimitStore {
   /** Calls that Redis is late with. While there are any, nobody else waits for it. */
   private overdue = 0;
 
-  constructor(private readonly redis: RedisConnection) {}
+  constructor(
+    private readonly redis: RedisConnection,
+    @InjectSettings() private readonly settings: Settings,
+  ) {}
 
   take(key: string, { replenishRate, burstCapacity, requestedTokens }: Parameters<Take>[1]): ReturnType<Take> {
     if (!this.redis.connected || this.overdue > 0) return Promise.resolve(undefined);
@@ -55,7 +56,7 @@ export class RedisRateLimits implements RateLimitStore {
         resolve(undefined);
       };
       // After a pause of our own, timers run before sockets are read: look once more before blaming Redis.
-      const timer = setTimeout(() => setImmediate(giveUp), PATIENCE_MS);
+      const timer = setTimeout(() => setImmediate(giveUp), this.settings.RATE_LIMIT_WAIT_MS);
     });
   }
 }

@@ -59,6 +59,7 @@ export const environment = z.object({
   CONNECT_TIMEOUT_MS: duration.optional(),
   RESPONSE_TIMEOUT_MS: duration.optional(),
   CLIENT_TIMEOUT_MS: duration.optional(),
+  RATE_LIMIT_WAIT_MS: duration.default(100),
   SHUTDOWN_DELAY_MS: whole(0, 2 ** 31 - 1).default(0),
   DRAIN_MS: duration.default(20_000),
 

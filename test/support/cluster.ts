@@ -52,14 +52,16 @@ export async function startCluster({ replicas = false } = {}) {
   /** Migrates the slot of `key` to another primary, one key at a time as a resharding does. */
   async function moveSlotOf(key: string) {
     const from = await ownerOf(key);
-    const to = primaries.find((node) => node !== from);
+    const ports = (await from.client.cluster('SLOTS')).map(([, , [, port]]) => port);
+    const serving = nodes.filter(({ port }) => ports.includes(port));
+    const to = serving.find((node) => node !== from);
     const slot = await from.client.cluster('KEYSLOT', key);
     await to.client.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', from.id);
     await from.client.call('CLUSTER', 'SETSLOT', slot, 'MIGRATING', to.id);
     for (let keys; (keys = await from.client.cluster('GETKEYSINSLOT', slot, 1)).length > 0;) {
       await from.client.call('MIGRATE', '127.0.0.1', to.port, keys[0], 0, 5000, 'REPLACE');
     }
-    for (const node of new Set([to, from, ...primaries]))
+    for (const node of new Set([to, from, ...serving]))
       await node.client.call('CLUSTER', 'SETSLOT', slot, 'NODE', to.id);
   }
 

@@ -9,6 +9,8 @@ import {
   RedisBroadcastModule,
   type RedisBroadcastOptions,
 } from 'nestjs-redis-broadcast';
+import { eventually } from './eventually.js';
+import { launch } from './process.js';
 import { defer } from './scope.js';
 
 /** Short where a test has to wait a bound out, long where a busy machine could otherwise trip it. */
@@ -68,3 +70,33 @@ export async function startInstance(redis: RedisBroadcastOptions['redis'], insta
 export type Instance = Awaited<ReturnType<typeof startInstance>>;
 
 export const statuses = (report) => Object.fromEntries(report.instances.map(({ id, status }) => [id, status]));
+
+/** The app of `instance-process.js`, as a process of its own. */
+export async function startInstanceProcess(redis: string, instanceId: string, { timing, ...more }: Options = {}) {
+  const options = { redis, app: 'shop', instanceId, timing: { ...QUICK_TIMING, ...timing }, ...more };
+  const child = launch(process.execPath, ['test/support/instance-process.js', JSON.stringify(options)]);
+  await eventually(() => expect(child.output).toContain('started'));
+  return child;
+}
+
+/** Resolves once each instance is connected, healthy and at the head of the log. */
+export const healthy = (...instances: Instance[]) =>
+  eventually(() => {
+    for (const { health } of instances) expect(health.status).toMatchObject({ status: 'up', caughtUp: true });
+  });
+
+export const offline = ({ health }: Instance) => eventually(() => expect(health.status.connected).toBe(false));
+
+/** Publishes `count` with each n from `from` to `to`, and gives the payloads. */
+export async function publishRange({ publisher }: Instance, from: number, to: number) {
+  const payloads = Array.from({ length: to - from + 1 }, (_, n) => ({ n: from + n }));
+  await Promise.all(payloads.map((payload) => publisher.publish('count', payload)));
+  return payloads;
+}
+
+/** An instance that collects `count` and holds the document `flags`. */
+export async function startMember(...args: Parameters<typeof startInstance>) {
+  const instance = await startInstance(...args);
+  const seen = await instance.collect('count');
+  return { ...instance, seen, flags: await instance.store.open<{ n: number }>('flags', { initial: { n: 0 } }) };
+}

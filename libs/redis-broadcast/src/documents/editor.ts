@@ -3,7 +3,7 @@ import { BroadcastError } from '../errors.js';
 import { withFate } from '../redis/failures.js';
 import type { Version } from './holder.js';
 import type { Base, Parts, Replica } from './replica.js';
-import { INITIAL_ID, type Revision } from './revision.js';
+import { includes, INITIAL_ID, type Revision } from './revision.js';
 
 const ABSENCE_POLL_MS = 50;
 const MOST_BACKOFF_MS = 50;
@@ -40,14 +40,20 @@ export class Editor<Value, Input> {
   private async attemptUntilWritten(edit: Edit<Input>, by: string, ifRevisionId?: string): Promise<Revision> {
     const { key, timing } = this.parts;
     let deadline: number | undefined;
+    let attempted: Revision | undefined;
     for (let conflicts = 0; ; conflicts++) {
       const base = await this.base();
+      // The attempt landed after all: its reply was lost, then Redis lost it too, and a holder has brought it back.
+      if (attempted && base.seen.stored && includes(base.seen.stored, attempted.id)) return attempted;
       if (ifRevisionId !== undefined && ifRevisionId !== (base.held?.revision.id ?? INITIAL_ID)) {
         const now = base.held?.revision.number ?? 0;
         throw new BroadcastError('CONFLICT', `"${key}" has changed, and is at revision ${now}. Read it again.`);
       }
       const version = await this.prepare(base, edit, by);
       if (await this.commit(base, version)) return version.revision;
+      // An unchanged value keeps its revision, whose presence in the lineage proves nothing.
+      const isNew = ![base.held?.revision.id, base.seen.stored?.id].includes(version.revision.id);
+      attempted = isNew ? version.revision : undefined;
       if (performance.now() > (deadline ??= performance.now() + timing.handlerMs)) {
         throw new BroadcastError('CONFLICT', `"${key}" kept changing for ${timing.handlerMs} ms. Try again.`);
       }

@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
-import { Outcome } from '../broadcast/outcome.js';
+import { Outcome, type OutcomeStatus } from '../broadcast/outcome.js';
 import type { BroadcastContext } from '../broadcast/types.js';
+import { messageOf } from '../errors.js';
 import type { Presence } from '../fleet/presence.js';
 import { type FleetReport, fleetReport } from '../fleet/report.js';
 import { checkTimeout, type Question, type Survey } from '../fleet/survey.js';
@@ -13,8 +14,6 @@ import { type InUse, inUse, judge } from './verdict.js';
 
 /** The broadcast name that every holder of a document handles. */
 export const hintName = (key: string): string => `document:${key}`;
-
-const OUTCOMES = { waiting: 'failed', snapshot: 'failed', absent: 'applied' } as const;
 
 /** A value in a Redis key that every instance keeps in memory. `Input` is what is stored: the schema's input. */
 export class LiveDocument<Value, Input = Value> {
@@ -84,21 +83,29 @@ export class LiveDocument<Value, Input = Value> {
   }
 
   /**
-   * Reads the key in this instance, and gives its standing in a form that a handler can return. With a handler's
+   * Reads the key in this instance. Never rejects: it gives the outcome, for a handler to return. With a handler's
    * context, a read that began after that message arrived is enough, so a burst of messages costs few reads.
    */
   async reload({ receivedAt = Infinity }: Partial<Pick<BroadcastContext, 'receivedAt'>> = {}): Promise<Outcome<InUse>> {
-    const { key, connection, snapshot } = this.parts;
-    if (this.replica.readAt <= receivedAt) await connection.insist(() => this.replica.sync({ thorough: true }));
+    const { connection, snapshot } = this.parts;
+    try {
+      if (this.replica.readAt <= receivedAt) await connection.insist(() => this.replica.sync({ thorough: true }));
+    } catch (error) {
+      return this.outcome('failed', [messageOf(error)]);
+    }
     const { status } = this;
     const announcing = status === this.announced ? undefined : this.fleet.presence.announce();
     await Promise.all([announcing, snapshot?.saveRevision()]);
     this.announced = status;
 
-    const { state, revision, revisionId } = status;
-    const errors = state === 'waiting' ? ['The key is missing; waiting for a holder to write it back.'] : status.errors;
-    const isOwn = state === 'applied' || state === 'partial' || state === 'failed';
-    return new Outcome(isOwn ? state : OUTCOMES[state], errors, { key, revision, revisionId });
+    const { state, errors } = this.status;
+    if (state === 'waiting' || state === 'snapshot') return this.outcome('failed', ['The key is missing so far.']);
+    return this.outcome(state === 'absent' ? 'applied' : state, errors);
+  }
+
+  private outcome(status: OutcomeStatus, errors: string[]): Outcome<InUse> {
+    const { revision, revisionId } = this.status;
+    return new Outcome(status, errors, { key: this.parts.key, revision, revisionId });
   }
 
   private async write(edit: Edit<Input>, options: WriteOptions = {}): Promise<DocumentReport> {
