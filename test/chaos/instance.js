@@ -1,0 +1,59 @@
+// A real gateway with a recorder added: it tells its parent what it is delivered, and publishes when asked.
+import 'reflect-metadata';
+import { NestFactory } from '@nestjs/core';
+import { BroadcastHealth, BroadcastPublisher, HandlerRegistry } from 'nestjs-redis-broadcast';
+import { Follower } from '../../dist/libs/redis-broadcast/src/log/follower.js';
+import { Log } from '../../dist/libs/redis-broadcast/src/log/log.js';
+import { GatewayModule } from '../../dist/src/gateway.module.js';
+import { RouteEditor } from '../../dist/src/route-store/route-editor.js';
+import { RouteStore } from '../../dist/src/route-store/route-store.js';
+import { Traffic } from '../../dist/src/traffic.js';
+
+// The control for the checker: a reader that jumps to the head, as a plain subscriber does.
+if (process.env.CHAOS_REPLAY === 'off') {
+  Follower.prototype.readPage = async function () {
+    const isFirst = this.cursor === undefined;
+    this.cursor = (await app.get(Log).read()).head;
+    if (isFirst) this.reader.onStart();
+    return false;
+  };
+}
+
+const tell = (event) => process.send({ event });
+const logger = { log() {}, error: console.error, warn: (text) => /displaced/.test(text) && tell({ displaced: text }) };
+const app = await NestFactory.createApplicationContext(GatewayModule, { logger });
+const [registry, publisher, routes, editor] = [HandlerRegistry, BroadcastPublisher, RouteStore, RouteEditor].map(
+  (token) => app.get(token),
+);
+await registry.onGap(({ cause }) => tell({ gap: cause }));
+await registry.register('chaos', (_, { id }) => void tell({ delivered: id }));
+await registry.register('barrier', () => {});
+await app.get(Traffic).listen();
+
+const commands = {
+  publish: (id) => publisher.publish('chaos', {}, { id }),
+  put: (route) => editor.store(editor.put(route.id, route), { timeoutMs: 500 }),
+  replace: (table) => editor.store(editor.replace(table), { timeoutMs: 2000 }),
+  barrier: () => publisher.publishAndWait('barrier', {}, { timeoutMs: 2000 }),
+  async state() {
+    await app.get(Follower).catchUp();
+    await routes.document.reload();
+    const { status, value } = routes.document;
+    return { health: app.get(BroadcastHealth).status, status, routeIds: value.map(({ id }) => id) };
+  },
+  async displacedRouteIds() {
+    const displaced = (await routes.document.history()).filter((entry) => entry.displaced);
+    const tables = await Promise.all(displaced.map(({ id }) => routes.document.at(id)));
+    return tables.flatMap(({ value }) => value.map(({ id }) => id));
+  },
+};
+
+process.on('disconnect', () => process.exit());
+process.on('message', async ({ call, command, argument }) => {
+  try {
+    process.send({ call, result: await commands[command](argument) });
+  } catch ({ message, code, inDoubt }) {
+    process.send({ call, error: { message, code, inDoubt } });
+  }
+});
+tell({ started: true });
