@@ -1,0 +1,47 @@
+// The samples were stored by the release that introduced each format. Never edit one: add a folder for a new format.
+import { cpSync, readFileSync } from 'node:fs';
+import { BroadcastHistory } from 'nestjs-redis-broadcast';
+import { startInstance } from '../support/instance.js';
+import { startRedis } from '../support/redis.js';
+import { tempDir } from '../support/scope.js';
+
+const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
+const VALUE = { n: 2, label: '北京' };
+
+describe('format 1', () => {
+  async function onSample() {
+    const redis = await startRedis();
+    for (const command of JSON.parse(readFileSync('test/formats/1/redis.json', 'utf8')))
+      await redis.client.call(...command);
+    return startInstance(redis.url, 'new', { namespace: 'eu', retention: { ms: CENTURY_MS } });
+  }
+
+  test('a document opens whole, and can be continued', async () => {
+    const flags = await (await onSample()).store.open('flags', { initial: {} });
+    expect([flags.value, flags.status]).toEqual([
+      VALUE,
+      { state: 'applied', revision: 2, revisionId: '4e59a09c678295b4', errors: [] },
+    ]);
+    expect(await flags.history()).toMatchObject([
+      { revision: 2, by: 'deploy', summary: '1 to 2', at: '2026-12-31T10:01:41.156Z', displaced: false },
+      { revision: 1, by: 'shop:old', id: 'aaec1e0527e2a411', displaced: false },
+    ]);
+    expect([(await flags.rollback(1)).revision, flags.value]).toEqual([3, { n: 1 }]);
+  });
+
+  test('the log reads whole, and its chain can be continued', async () => {
+    const { app, publisher } = await onSample();
+    await publisher.publish('count', { n: 2 });
+    const { messages, gap } = await app.get(BroadcastHistory).read({ after: '1798711301069-0:226f1de5:0' });
+    expect([messages.length, gap]).toEqual([4, undefined]);
+    expect(messages[2]).toMatchObject({ id: 'order|7', handlerName: 'count', payload: { n: 1 }, sender: 'shop:old' });
+  });
+
+  test('a snapshot boots an instance while Redis is down', async () => {
+    const snapshotDir = tempDir();
+    cpSync('test/formats/1', snapshotDir, { recursive: true });
+    const { store } = await startInstance({ path: 'redis.sock' }, 'new', { namespace: 'eu', snapshotDir });
+    const flags = await store.open('flags', { initial: {} });
+    expect([flags.value, flags.status.state, flags.revision]).toEqual([VALUE, 'snapshot', 2]);
+  });
+});
