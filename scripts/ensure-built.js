@@ -17,7 +17,7 @@ if (!installed || outdated) {
   run('npm ci --global=false --prefix . --include=dev --ignore-scripts --no-dry-run --loglevel error');
 }
 
-const sources = ['package-lock.json', 'tsconfig.json', ...['libs', 'src', 'scripts'].flatMap(filesIn)];
+const sources = ['package-lock.json', 'tsconfig.json', ...['libs', 'src', 'examples', 'scripts'].flatMap(filesIn)];
 const builtAt = changedAt('dist/gateway/main.js');
 if (sources.some((path) => !path.endsWith('.spec.ts') && changedAt(path) > builtAt)) {
   console.error('Building...');
