@@ -1,31 +1,34 @@
 import { Injectable } from '@nestjs/common';
 import type { Request } from 'express';
 import readBody from 'raw-body';
+import { DEFAULT_LIMITS, parseDocuments } from '../route-store/file-text.js';
 import { Refusal } from '../route-store/refusal.js';
-import { parseYaml } from '../route-store/route-file.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Reads request bodies. Controllers call it, so that no byte is kept for a caller without the token. */
 @Injectable()
 export class Bodies {
   constructor(@InjectSettings() private readonly settings: Settings) {}
 
-  /** JSON if the request says so; else YAML, which also covers JSON sent under curl's default type. */
+  /** The body as one value. */
   async read(request: Request): Promise<unknown> {
-    const limit = this.settings.MAX_DOCUMENT_BYTES;
-    let text: string;
-    try {
-      text = utf8.decode(await readBody(request, { limit, length: request.headers['content-length'] }));
-      if (request.is(['json', '+json'])) return JSON.parse(text) as unknown;
-    } catch (error) {
-      // The rest is thrown away, or a client that is still sending would never see the answer.
-      request.resume();
-      const { status, message } = error as readBody.RawBodyError;
-      if (status === 413) throw new Refusal('too-large', `The body is over MAX_DOCUMENT_BYTES (${limit}).`);
-      throw new Refusal('unparsable', `The body cannot be read: ${message}`);
-    }
-    return parseYaml(text);
+    const documents = await this.readAll(request);
+    if (documents.length === 1) return documents[0];
+    throw new Refusal('invalid', `Expected one JSON or YAML document in the body, and found ${documents.length}.`);
+  }
+
+  /** JSON if the request says so; else YAML, which also covers JSON sent under curl's default type. */
+  async readAll(request: Request): Promise<unknown[]> {
+    const { MAX_ROUTES, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH = DEFAULT_LIMITS.MAX_DOCUMENT_DEPTH } = this.settings;
+    const bytes = await readBody(request, { limit: MAX_DOCUMENT_BYTES, length: request.get('content-length') }).catch(
+      ({ status, message }: readBody.RawBodyError) => {
+        // The rest is thrown away, or a client that is still sending would never see the answer.
+        request.resume();
+        if (status !== 413) throw new Refusal('unparsable', `The body cannot be read: ${message}`);
+        throw new Refusal('too-large', `The body is over MAX_DOCUMENT_BYTES (${MAX_DOCUMENT_BYTES}).`);
+      },
+    );
+    const format = request.is(['json', '+json']) ? 'json' : 'yaml';
+    return parseDocuments(bytes, format, { MAX_ROUTES, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH });
   }
 }

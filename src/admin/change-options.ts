@@ -22,17 +22,17 @@ export const Options = createParamDecorator((_: unknown, context: ExecutionConte
   const request = context.switchToHttp().getRequest<Request>();
   const { data, error } = query.safeParse(request.query);
   if (error) throw new BadRequestException(`Invalid query:\n${z.prettifyError(error)}`);
-  const name = unescape(request.get('x-changed-by') ?? 'admin').replace(/\p{Cc}/gu, ' ');
+  const name = unescape(request.get('x-changed-by') || 'admin').replace(/\p{Cc}/gu, ' ');
   const ifMatch = request.get('if-match')?.trim();
   return {
     ...data,
-    by: `${name.slice(0, 100)} (${request.socket.remoteAddress})`,
+    by: `${[...name].slice(0, 100).join('')} (${request.socket.remoteAddress})`,
     ifRevisionId: ifMatch === '*' ? undefined : ifMatch?.replace(/^(?:W\/)?"(.*)"$/, '$1'),
   };
 });
 
 export const setEtag = (response: Response, { revisionId }: { revisionId: string }): Response =>
-  response.set('etag', `"${revisionId}"`);
+  response.set({ etag: `"${revisionId}"`, 'cache-control': 'no-store' });
 
 /** 200 if every instance has applied the change, else 202: it is stored, and the rest will follow. */
 export function reported(response: Response, report: DocumentReport): DocumentReport {

@@ -1,15 +1,24 @@
-import { Controller, Delete, Get, Param, Post, Put, Req, Res } from '@nestjs/common';
+import { Controller, Delete, Get, Param, Post, Put, Req, Res, ServiceUnavailableException } from '@nestjs/common';
 import type { Request, Response } from 'express';
-import type { DocumentReport } from 'nestjs-redis-broadcast';
+import type { DocumentReport, DocumentStatus } from 'nestjs-redis-broadcast';
 import { idOf } from '../route-store/route-diff.js';
-import { type Change, noSuchRoute, RouteEditor } from '../route-store/route-editor.js';
+import { type Change, noSuchRoute, type Preview, RouteEditor } from '../route-store/route-editor.js';
 import { routesIn } from '../route-store/route-file.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { Bodies } from './bodies.js';
 import { type ChangeOptions, Options, refuseDryRun, reported, setEtag } from './change-options.js';
 import { revisionOf } from './revisions.controller.js';
 
-type Result = Promise<DocumentReport | ReturnType<RouteEditor['preview']>>;
+type Result = Promise<DocumentReport | Preview>;
+
+/** The table that the answering instance has in use. */
+export interface RouteList {
+  revision: number;
+  routes: unknown[];
+  /** False if it has none yet, in which case the empty list says nothing about the fleet's. */
+  loaded: boolean;
+  state: DocumentStatus['state'];
+}
 
 const Reply = (): ParameterDecorator => Res({ passthrough: true });
 
@@ -23,16 +32,17 @@ export class RoutesController {
   ) {}
 
   @Get('routes')
-  list(@Reply() response: Response): { revision: number; routes: unknown[] } {
+  list(@Reply() response: Response): RouteList {
     const { revision, value, status } = this.routes.document;
     setEtag(response, status);
-    return { revision, routes: value };
+    return { revision, routes: value, loaded: this.routes.table !== undefined, state: status.state };
   }
 
   @Get('routes/:id')
   get(@Param('id') id: string, @Reply() response: Response): unknown {
     const { value, status } = this.routes.document;
     const route = value.find((candidate) => idOf(candidate) === id);
+    if (!this.routes.table) throw new ServiceUnavailableException('This instance has no route table yet.');
     if (route === undefined) throw noSuchRoute(id);
     setEtag(response, status);
     return route;
@@ -40,7 +50,9 @@ export class RoutesController {
 
   @Put('routes')
   replace(@Req() request: Request, @Options() options: ChangeOptions, @Reply() response: Response): Result {
-    return this.change(options, response, async () => this.editor.replace(routesIn(await this.bodies.read(request))));
+    return this.change(options, response, async () =>
+      this.editor.replace(routesIn(await this.bodies.readAll(request))),
+    );
   }
 
   @Put('routes/:id')

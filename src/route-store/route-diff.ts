@@ -48,7 +48,7 @@ export function summarizeDiff({ reordered, ...lists }: RouteDiff): string {
     .filter(([, routes]) => routes.length > 0)
     .map(([verb, routes]) => {
       const more = routes.length > MOST_NAMED ? ` and ${routes.length - MOST_NAMED} more` : '';
-      const ids = routes.slice(0, MOST_NAMED).map(({ id }) => id.slice(0, 100));
+      const ids = routes.slice(0, MOST_NAMED).map(({ id }) => [...id].slice(0, 100).join(''));
       return `${verb} ${ids.join(', ')}${more}`;
     });
   return [...parts, ...(reordered ? ['reordered'] : [])].join('; ') || 'no route changed';

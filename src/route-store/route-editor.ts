@@ -1,12 +1,24 @@
 import { Injectable } from '@nestjs/common';
 import { BroadcastError, type DocumentReport, type WriteOptions } from 'nestjs-redis-broadcast';
+import { isRecord } from '../routing/index.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 import { Refusal } from './refusal.js';
 import { diffRoutes, idOf, type RouteDiff } from './route-diff.js';
+import { placeholdersIn } from './route-file.js';
 import { RouteStore } from './route-store.js';
 
 /** Makes the new table from the old one, which it leaves alone. Throws a `Refusal` for a change that is not valid. */
 export type Change = (routes: readonly unknown[]) => unknown[];
+
+/** The answer to a dry run. */
+export interface Preview {
+  /** The revision that the diff starts from. */
+  revision: number;
+  revisionId: string;
+  /** False if this instance has no table yet, so that the diff starts from nothing. */
+  loaded: boolean;
+  diff: RouteDiff;
+}
 
 /** Checks changes to the route table, and previews or stores them. */
 @Injectable()
@@ -25,12 +37,11 @@ export class RouteEditor {
 
   /** Only this route has to be good, so that a table with several bad ones can be mended one at a time. */
   put(id: string, body: unknown): Change {
-    if (typeof body !== 'object' || body === null || Array.isArray(body)) {
-      throw new Refusal('invalid', 'Expected one route, as an object.');
-    }
+    if (!isRecord(body)) throw new Refusal('invalid', 'Expected one route, as an object.');
     const route = { id, ...body };
     if (idOf(route) !== id)
       Refusal.ifProblems([{ routeId: id, field: 'id', message: 'differs from the id in the URL' }]);
+    Refusal.ifProblems(placeholdersIn(route));
     Refusal.ifProblems(this.routes.compile([route]).problems);
     return (old) => {
       const position = old.findIndex((other) => idOf(other) === id);
@@ -47,7 +58,7 @@ export class RouteEditor {
   }
 
   /** What a change would do to the table that this instance has. */
-  preview(change: Change, { ifRevisionId }: WriteOptions): { revision: number; revisionId: string; diff: RouteDiff } {
+  preview(change: Change, { ifRevisionId }: WriteOptions): Preview {
     const { value, status } = this.routes.document;
     const { revision, revisionId } = status;
     if (ifRevisionId !== undefined && ifRevisionId !== revisionId) {
@@ -56,7 +67,7 @@ export class RouteEditor {
         `The routes have changed, and are at revision ${revision}. Read them again.`,
       );
     }
-    return { revision, revisionId, diff: diffRoutes(value, change(value)) };
+    return { revision, revisionId, loaded: this.routes.table !== undefined, diff: diffRoutes(value, change(value)) };
   }
 
   store(change: Change, options: WriteOptions): Promise<DocumentReport> {
@@ -69,9 +80,8 @@ export class RouteEditor {
   }
 
   private checkSize(routes: unknown[]): unknown[] {
-    const { MAX_ROUTES } = this.settings;
-    if (routes.length <= MAX_ROUTES) return routes;
-    throw new Refusal('too-large', `The table has ${routes.length} routes, over MAX_ROUTES (${MAX_ROUTES}).`);
+    Refusal.ifTooMany(routes, this.settings.MAX_ROUTES);
+    return routes;
   }
 }
 

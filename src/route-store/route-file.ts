@@ -1,18 +1,93 @@
-import { load } from 'js-yaml';
+import { isRecord, type RouteProblem } from '../routing/index.js';
 import { Refusal } from './refusal.js';
+import { idOf } from './route-diff.js';
+import { nest, propertiesOf } from './spring-properties.js';
+import { GATEWAY_PREFIX, objectionTo } from './spring-settings.js';
 
-/** Reads YAML, of which JSON is a subset. */
-export function parseYaml(text: string): unknown {
-  try {
-    return load(text);
-  } catch (error) {
-    throw new Refusal('unparsable', (error as Error).message);
-  }
+const ROUTES = new RegExp(`${GATEWAY_PREFIX.source}routes(?=\\.|$)`);
+const CONDITION = /^spring\.(?:profiles|config\.activate\.on(?:profile|cloudplatform))$/;
+
+/** What one YAML document has to say about routing. */
+interface Section {
+  /** The Spring profiles that it is for. None means all. */
+  profiles: string[];
+  lists: unknown[];
+  objections: string[];
 }
 
-/** Finds the route list in a parsed file. Only an explicit empty list gives an empty table. */
-export function routesIn(file: unknown): unknown[] {
-  const routes = Array.isArray(file) ? file : (file as { routes?: unknown } | null)?.routes;
-  if (!Array.isArray(routes)) throw new Refusal('invalid', 'Expected a list of routes, or { routes: [...] }.');
+/**
+ * Finds the route list among the documents of a file: a bare list, `{ routes }` or an application.yml. Only an explicit
+ * empty list gives an empty table. `profile` chooses among documents that are for one Spring profile.
+ */
+export function routesIn(documents: readonly unknown[], profile?: string): unknown[] {
+  const sections = activeAmong(documents.map(sectionOf), profile);
+  Refusal.ifAny(sections.flatMap(({ objections }) => objections));
+
+  // As in Spring, a profile's list replaces the general one that comes before it.
+  const listing = sections.filter(({ lists }) => lists.length > 0);
+  const overriding = listing.at(-1)?.profiles.length ? listing.filter(({ profiles }) => profiles.length > 0) : listing;
+  const [routes, ...others] = overriding.flatMap(({ lists }) => lists);
+  if (others.length > 0) throw new Refusal('invalid', 'There is more than one list of routes. Join them into one.');
+  if (!Array.isArray(routes)) {
+    throw new Refusal(
+      'invalid',
+      'Found no list of routes. Expected a list, "routes:" with a list, or an application.yml with ' +
+        'spring.cloud.gateway.server.webflux.routes. To remove every route, give the empty list [].',
+    );
+  }
+  Refusal.ifProblems(routes.flatMap(placeholdersIn));
   return routes;
+}
+
+function sectionOf(document: unknown): Section {
+  if (!isRecord(document)) return { profiles: [], lists: Array.isArray(document) ? [document] : [], objections: [] };
+  if (document.loaded === false) throw new Refusal('invalid', 'This came from an instance that had no table yet.');
+
+  const { routes: plain, ...rest } = document;
+  const section: Section = { profiles: [], lists: plain === undefined ? [] : [plain], objections: [] };
+  const entries: Parameters<typeof nest>[0] = [];
+  for (const property of propertiesOf(rest)) {
+    const { key, path, value } = property;
+    const prefix = ROUTES.exec(key)?.[0];
+    if (prefix) entries.push([path.slice(prefix.split('.').length), value]);
+    else if (CONDITION.test(key)) section.profiles.push(...(String(value).match(/[^,\s][^,]*/g) ?? []));
+    else section.objections.push(...[objectionTo(property, plain !== undefined) ?? []].flat());
+  }
+  if (entries.length > 0) section.lists.push(nest(entries, 'routes'));
+  return section;
+}
+
+/** Which profile is active is decided where Spring runs, so a file that depends on it has to be told. */
+function activeAmong(all: Section[], profile?: string): Section[] {
+  const sections = all.filter(({ lists, objections }) => lists.length + objections.length > 0);
+  const named = [...new Set(sections.flatMap(({ profiles }) => profiles))];
+  const expression = named.find((name) => /[!&|]/.test(name));
+  if (expression) throw new Refusal('invalid', `The profile expression "${expression}" is not supported. Use a name.`);
+
+  const known = new Set(['default', ...all.flatMap(({ profiles }) => profiles)]);
+  if (profile === undefined ? named.length > 0 : !known.has(profile)) {
+    const cause = profile === undefined ? 'The routes depend on the Spring profile' : `No document is for "${profile}"`;
+    throw new Refusal('invalid', `${cause}. Choose with the command line's --profile: ${[...known].join(', ')}.`);
+  }
+  return sections.filter(({ profiles }) => profiles.length === 0 || profiles.includes(profile ?? ''));
+}
+
+/** Spring would fill `${name}` in from its environment. Here it can only mean something that the route captures. */
+export function placeholdersIn(route: unknown, position = 0): RouteProblem[] {
+  const whole = JSON.stringify(route);
+  if (!isRecord(route) || !whole.includes('${')) return [];
+  const captures = whole.matchAll(/\(\?<(\w+)>|(?<!\$)\{\*?([\w-]+)[:}]/g);
+  const captured = new Set([...captures].map(([, group, variable]) => group ?? variable));
+  const { id, uri, predicates, filters, metadata } = route;
+  const fields = { id, uri, predicates, filters, 'metadata.cors': isRecord(metadata) ? metadata.cors : undefined };
+
+  return Object.entries(fields).flatMap(([field, value]) =>
+    [...JSON.stringify(value ?? '').matchAll(/(?<!\\)\$\{([^}"]{0,200})\}/g)]
+      .filter(([, name]) => field !== 'filters' || !captured.has(name))
+      .map(([placeholder]) => ({
+        routeId: idOf(route) ?? `#${position + 1}`,
+        field,
+        message: `the placeholder ${placeholder} is not filled in here; write its value`,
+      })),
+  );
 }

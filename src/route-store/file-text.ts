@@ -1,0 +1,84 @@
+// From the bytes of a file or a request body to plain values.
+import { defineScalarTag, FAILSAFE_SCHEMA, loadAll, mergeTag, NOT_RESOLVED, nullCoreTag } from 'js-yaml';
+import { Refusal } from './refusal.js';
+
+/** The settings that bound a route file. */
+export type FileLimits = Record<'MAX_ROUTES' | 'MAX_DOCUMENT_BYTES' | 'MAX_DOCUMENT_DEPTH', number>;
+
+export const DEFAULT_LIMITS: FileLimits = {
+  MAX_ROUTES: 50_000,
+  MAX_DOCUMENT_BYTES: 16 * 1024 * 1024,
+  MAX_DOCUMENT_DEPTH: 64,
+};
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+const isExact = (number: number): boolean => Math.abs(number) <= Number.MAX_SAFE_INTEGER;
+
+/** A route's arguments are text, so only what prints back as it was written gets a type: not `010`, `1.10` or `no`. */
+const lossless = <T>(name: string, read: (text: string) => T | undefined): ReturnType<typeof defineScalarTag> =>
+  defineScalarTag<unknown>(`tag:yaml.org,2002:${name}`, {
+    implicit: true,
+    identify: () => false,
+    resolve: (text) => {
+      const value = read(text);
+      // YAML spells 1e-9 with a dot.
+      return value !== undefined && String(value) === text.replace('.e-', 'e-') ? value : NOT_RESOLVED;
+    },
+  });
+
+const YAML_OPTIONS = {
+  schema: FAILSAFE_SCHEMA.withTags(
+    nullCoreTag,
+    mergeTag,
+    lossless('bool', (text) => text === 'true'),
+    lossless('int', (text) => (Number.isSafeInteger(+text) ? +text : undefined)),
+    lossless('float', (text) => (isExact(+text) ? +text : undefined)),
+  ),
+  // Room for the largest table to merge defaults into every route, and for the deepest that a setting can allow.
+  maxTotalMergeKeys: 1_000_000,
+  maxDepth: 1024,
+};
+
+/** The documents in a text, without the empty ones. YAML covers JSON; `json` is stricter and ten times as quick. */
+export function parseDocuments(bytes: Uint8Array, format: 'yaml' | 'json', limits: FileLimits): unknown[] {
+  const text = decode(bytes);
+  let documents: unknown[];
+  try {
+    documents = format === 'json' ? [JSON.parse(text)] : loadAll(text, YAML_OPTIONS);
+  } catch (error) {
+    const lineAt = (_: string, position: string): string => `at line ${text.slice(0, +position).split('\n').length}`;
+    const cause = (error as Error).message.replace(/(?<=JSON )at position (\d+).*/, lineAt);
+    throw new Refusal('unparsable', `Not valid ${format === 'json' ? 'JSON' : 'YAML or JSON'}: ${cause}`);
+  }
+  checkExtent(documents, limits);
+  return documents.filter((document) => document !== null);
+}
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new Refusal('unparsable', 'The text is not UTF-8. Save it as UTF-8, with or without a BOM.');
+  }
+}
+
+/** Aliases can make a few lines stand for gigabytes, or for a loop. This stops as soon as it is past a limit. */
+function checkExtent(documents: unknown[], { MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH }: FileLimits): void {
+  let bytes = 0;
+  const visit = (value: unknown, depth: number, key: string): void => {
+    bytes += 2 + key.length + (typeof value === 'string' ? value.length : 0);
+    if (bytes > MAX_DOCUMENT_BYTES) {
+      throw new Refusal('too-large', `Written out, the content is over MAX_DOCUMENT_BYTES (${MAX_DOCUMENT_BYTES}).`);
+    }
+    if (typeof value === 'number' && !isExact(value)) {
+      throw new Refusal('invalid', `A number near ${value} has too many digits to be read exactly. Put it in quotes.`);
+    }
+    if (typeof value !== 'object' || value === null) return;
+    if (depth > MAX_DOCUMENT_DEPTH) {
+      throw new Refusal('too-large', `The content is nested deeper than MAX_DOCUMENT_DEPTH (${MAX_DOCUMENT_DEPTH}).`);
+    }
+    if (Array.isArray(value)) for (const item of value) visit(item, depth + 1, '');
+    else for (const [name, member] of Object.entries(value)) visit(member, depth + 1, name);
+  };
+  for (const document of documents) visit(document, 1, '');
+}

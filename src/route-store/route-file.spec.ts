@@ -1,0 +1,200 @@
+import fc from 'fast-check';
+import { yaml } from '../cli/render/text.js';
+import { environment } from '../settings/environment.js';
+import { DEFAULT_LIMITS, parseDocuments } from './file-text.js';
+import { routesIn } from './route-file.js';
+
+const parse = (text: string | Buffer, format: 'yaml' | 'json' = 'yaml', limits = DEFAULT_LIMITS) =>
+  parseDocuments(Buffer.from(text), format, limits);
+const read = (text: string | Buffer, profile?: string) => routesIn(parse(text), profile);
+
+const SHOP = { id: '商店', uri: 'http://shop', predicates: ['Path=/shop/**'] };
+const LIST = JSON.stringify([SHOP]);
+const spring = (more: string) => `spring:\n  cloud:\n    gateway:\n      routes: ${LIST}\n      ${more}\n`;
+
+describe('the shapes of a file', () => {
+  test.each(
+    Object.entries({
+      'a bare list': '# 路由\n- id: 商店 # the shop\n  uri: http://shop\n  predicates:\n  - Path=/shop/**\n',
+      'what GET /routes gives': `{"revision": 3, "routes": ${LIST}, "loaded": true, "state": "applied"}`,
+      'JSON with a BOM, CRLF and tabs': `\ufeff${JSON.stringify([SHOP], null, '\t').replaceAll('\n', '\r\n')}`,
+      "Spring's old path": spring(''),
+      "Spring's new path": `spring: {cloud: {gateway: {server: {webflux: {routes: ${LIST}}}}}}`,
+      'dotted keys in any case': `spring.cloud:\n  Gateway.server.web-flux:\n    routes: ${LIST}`,
+      'indexed keys': [
+        'spring.cloud.gateway:',
+        '  routes[0].ID: 商店',
+        '  routes[0].uri: http://shop',
+        '  routes[0]:',
+        '    predicates[0]: Path=/shop/**',
+      ].join('\n'),
+      'several documents': `---\nserver.port: 80\n---\n${spring('')}---\n`,
+      'a profile that says nothing of routing': `${spring('')}---\nspring.config.activate.on-profile: '!dev'\nserver.port: 1`,
+      'anchors and merge keys': 'x: &x {uri: "http://shop"}\nroutes: [{id: 商店, <<: *x, predicates: [Path=/shop/**]}]',
+      'harmless settings': spring('metrics.enabled: true\n      discovery.locator: {enabled: false, x: y}'),
+      "an app's own properties": `${spring('')}filter.words: [a]\nhttpclient.size: 1`,
+      'no default filters': spring('default-filters: []'),
+    }),
+  )('%s', (_, text) => expect(read(text)).toEqual([SHOP]));
+
+  test('indexed members keep the order of their numbers, and argument names keep their dots', () => {
+    const text = `spring.cloud.gateway.routes:
+      - filters[10]: B
+        filters[2]: { name: A, args: { redis-rate-limiter.burstCapacity: 2 } }
+        metadata: { cors.allowedOrigins: ['*'], Name: { 404: a.b } }`;
+    expect(read(text)).toEqual([
+      {
+        filters: [{ name: 'A', args: { 'redis-rate-limiter.burstCapacity': 2 } }, 'B'],
+        metadata: { cors: { allowedOrigins: ['*'] }, Name: { 404: 'a.b' } },
+      },
+    ]);
+  });
+
+  test.each(['[]', 'routes: []', 'spring.cloud.gateway.routes: []'])('%s empties the table', (text) =>
+    expect(read(text)).toEqual([]),
+  );
+
+  test.each([
+    '',
+    '# soon\n',
+    '---\n---\n',
+    '{}',
+    'null',
+    'hello',
+    'routes:',
+    'routes: {}',
+    'routes: ""',
+    'server: {port: 80}',
+    'spring.cloud.gateway.routes:',
+    'spring.cloud.gateway.routes: {}',
+    JSON.stringify(SHOP),
+  ])('%j does not', (text) => expect(() => read(text)).toThrow('Found no list of routes'));
+
+  test('nor does the answer of an instance that had no table', () => {
+    expect(() => read('{"revision": 0, "routes": [], "loaded": false}')).toThrow('had no table');
+  });
+
+  test.each([
+    [`${LIST}\n---\n${LIST}`, 'more than one list'],
+    [`routes: []\n${spring('')}`, 'more than one list'],
+    [spring(`server.webflux.routes: ${LIST}`), 'routes is set twice'],
+    ['spring.cloud.gateway:\n  routes[0]: {id: a}\n  routes[0].id: b', 'routes[0].id is set twice'],
+  ])('refuses to choose between lists: %j', (text, cause) => expect(() => read(text)).toThrow(cause));
+});
+
+describe('settings that would change routing', () => {
+  test.each([
+    [spring('default-filters: [StripPrefix=1]'), 'spring.cloud.gateway.default-filters'],
+    [spring('server.webflux.defaultFilters[0]: StripPrefix=1'), 'defaultFilters[0]'],
+    [spring('globalcors: {cors-configurations: {"[/**]": {allowedOrigins: "*"}}}'), 'metadata.cors'],
+    [spring('discovery.locator.enabled: true'), 'discovery.locator.enabled'],
+    [spring('httpclient.response-timeout: 5s'), 'RESPONSE_TIMEOUT_MS'],
+    [spring('enabled: false'), 'spring.cloud.gateway.enabled'],
+    [spring('something-new: 1'), 'something-new'],
+    [`${spring('')}---\nspring.webflux.base-path: /api`, 'base-path'],
+    [`routes: ${LIST}\ndefault-filters: [StripPrefix=1]`, 'default-filters'],
+  ])('%j', (text, name) => expect(() => read(text)).toThrow(name));
+});
+
+describe('Spring profiles', () => {
+  const text = [
+    spring(''),
+    'spring.config.activate.on-profile: prod, staging\nspring.cloud.gateway.routes: [{id: prod}]\n',
+    'spring.profiles: [dev]\nspring.cloud.gateway.default-filters: [X]\n',
+  ].join('---\n');
+
+  test('are not guessed', () => {
+    expect(() => read(text)).toThrow('--profile: default, prod, staging, dev');
+    expect(() => read(text, 'prd')).toThrow('No document is for "prd"');
+    expect(() => read(text.replace('prod, staging', '"!dev"'), 'dev')).toThrow('expression "!dev"');
+  });
+
+  test('choose the documents that count', () => {
+    expect(read(text, 'default')).toEqual([SHOP]);
+    expect(read(text, 'staging')).toEqual([{ id: 'prod' }]);
+    expect(() => read(text, 'dev')).toThrow('default-filters');
+  });
+});
+
+describe('placeholders', () => {
+  const withFields = (fields: object) => routesIn([[{ ...SHOP, ...fields }]]);
+
+  test.each([
+    [{ uri: 'lb://${shop.name}' }, 'uri: the placeholder ${shop.name}'],
+    [{ predicates: ['Path=/${prefix}/**'] }, 'predicates: the placeholder ${prefix}'],
+    [{ filters: ['AddRequestHeader=X-Key, ${KEY:none}'] }, 'filters: the placeholder ${KEY:none}'],
+    [{ filters: ['RewritePath=/(?<rest>.*), /${base}/${rest}'] }, 'the placeholder ${base}'],
+    [{ metadata: { cors: { allowedOrigins: '${ORIGIN}' } } }, 'metadata.cors: the placeholder ${ORIGIN}'],
+  ])('refuses %j', (fields, cause) => expect(() => withFields(fields)).toThrow(cause));
+
+  test.each([
+    { filters: ['RewritePath=/(?<rest>.*), /${rest}'] },
+    { filters: ['RewritePath=/(?<rest>.*), /$\\{rest}'] },
+    { filters: [{ name: 'RewriteResponseHeader', args: { name: 'a', regexp: '(?<n>.)', replacement: '${n}' } }] },
+    { predicates: ['Path=/{price}'], filters: ['AddResponseHeader=X-Price, ${price}'] },
+    { metadata: { note: 'was ${OLD}' } },
+  ])('keeps %j', (fields) => expect(withFields(fields)).toEqual([{ ...SHOP, ...fields }]));
+});
+
+describe('values', () => {
+  test.each(['010', '1.10', '1e3', '0x1F', '+1', '1_000', '12:30', '1234567890123456789', '.inf', 'NaN', 'no', 'True'])(
+    '%s stays as it was written',
+    (text) => expect(parse(`a: ${text}`)).toEqual([{ a: text }]),
+  );
+
+  test('so do dates, while plain numbers and flags keep their type', () => {
+    expect(parse('[2030-01-02, 2030-01-02T03:04:05+08:00, -3, 0.5, false, ~]')).toEqual([
+      ['2030-01-02', '2030-01-02T03:04:05+08:00', -3, 0.5, false, null],
+    ]);
+  });
+
+  test('a JSON number that would lose digits is refused', () => {
+    expect(() => parse('[{"id": 1234567890123456789}]', 'json')).toThrow('Put it in quotes');
+  });
+
+  test('whatever is exported is read back the same, and holds no control code', () => {
+    const anyText = fc.string({
+      unit: fc.oneof(fc.constantFrom(...'\n\t\x1b\x85\x9b :#-<0.e'), fc.string({ unit: 'binary', maxLength: 1 })),
+    });
+    const key = fc.oneof(anyText, fc.constantFrom('<<', '__proto__', 'null', '1.0'));
+    const number = fc.oneof(fc.integer(), fc.double({ min: 1e-9, max: 1e15, noNaN: true }));
+    const value = fc.oneof(anyText, number, fc.boolean(), fc.constantFrom(null, '010', 'no', '~', '1', 'true'));
+    fc.assert(
+      fc.property(fc.dictionary(key, value), (metadata) => {
+        const text = `${yaml([{ metadata }])}\n`;
+        expect(JSON.stringify(read(text))).toBe(JSON.stringify([{ metadata }]));
+        expect(text).not.toMatch(/[^\P{Cc}\n\t]/u);
+      }),
+      { numRuns: 500 },
+    );
+  });
+});
+
+describe('bad text', () => {
+  test('is reported with its line', () => {
+    expect(() => read('- id: a\n  uri: x\n  uri: y\n')).toThrow(/duplicated.*\(3:3\)/);
+    expect(() => parse('[\n{"id": "a"\n"uri": "x"}]', 'json')).toThrow('at line 3');
+  });
+
+  test('in another encoding is refused, not garbled', () => {
+    expect(() => read(Buffer.from('- id: \xc9\xcc\xb5\xea', 'latin1'))).toThrow('not UTF-8');
+    expect(() => read(Buffer.from('\ufeff[]', 'utf16le'))).toThrow('not UTF-8');
+  });
+
+  test('cannot grow past the limits through aliases or nesting', () => {
+    const levels = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`);
+    expect(() => read(['a0: &a0 lol', ...levels].join('\n'))).toThrow('MAX_DOCUMENT_BYTES');
+    expect(() => read('&loop [*loop]')).toThrow('MAX_DOCUMENT_DEPTH');
+    expect(() => parse('['.repeat(100_000) + ']'.repeat(100_000), 'json')).toThrow('MAX_DOCUMENT_DEPTH');
+  });
+
+  test('a large table may still merge defaults into every route', () => {
+    const text = `x: &x {uri: u, order: 1, enabled: true}\nroutes:\n${'- {<<: *x}\n'.repeat(5000)}`;
+    expect(read(text)).toHaveLength(5000);
+  });
+
+  test("the command line's limits are the gateway's", () => {
+    const { MAX_ROUTES, MAX_DOCUMENT_BYTES } = environment.parse({});
+    expect(DEFAULT_LIMITS).toMatchObject({ MAX_ROUTES, MAX_DOCUMENT_BYTES });
+  });
+});
