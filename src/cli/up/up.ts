@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { keptSecret, tokenPath } from '../../settings/admin-token.js';
 import { banner } from './banner.js';
 import { Child } from './child.js';
@@ -45,7 +45,7 @@ async function run(layout: Layout, signal: AbortSignal, onStop: (stop: () => unk
   }
 
   await seed(layout, token);
-  console.log(banner(layout, ADMIN_TOKEN ? '$ADMIN_TOKEN' : `$(cat '${resolve(tokenPath(dataDir))}')`));
+  console.log(banner(layout, process.env));
   const children = [...gateways, ...(redis ? [redis] : [])].map(({ child }) => child.failed);
   if (!signal.aborted) await Promise.race([once(signal, 'abort'), ...children]);
 }

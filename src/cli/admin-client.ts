@@ -1,0 +1,74 @@
+import http from 'node:http';
+import https from 'node:https';
+import { userInfo } from 'node:os';
+import { text } from 'node:stream/consumers';
+import type { Problem } from '../admin/problem.filter.js';
+import { adminTarget } from './admin-target.js';
+
+/** How long the gateway may stay quiet, on top of the time that it waits for the fleet. */
+const PATIENCE_MS = 30_000;
+
+export interface Call {
+  body?: unknown;
+  dryRun?: boolean;
+  timeoutMs?: number;
+  ifRevisionId?: string;
+}
+
+/** An answer of the admin API that is not a success. */
+export class AdminError extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.status === 401 ? 'The gateway refused the token. Check ADMIN_TOKEN and ADMIN_URL.' : problem.detail);
+  }
+}
+
+/** Calls the admin API that the environment names. Unlike `fetch`, it sends the path as it is and follows no redirect. */
+export async function callAdmin<Answer>(method: string, path: string, call: Call = {}): Promise<Answer> {
+  const { url, token } = adminTarget(process.env);
+  const { body, dryRun, timeoutMs, ifRevisionId } = call;
+  const query = new URLSearchParams({
+    ...(dryRun && { dryRun: 'true' }),
+    ...(timeoutMs !== undefined && { timeoutMs: String(timeoutMs) }),
+  });
+  const request = (url.protocol === 'https:' ? https : http).request(url, {
+    method,
+    path: `${url.pathname}${path}${query.size > 0 ? `?${query.toString()}` : ''}`,
+    timeout: PATIENCE_MS + (timeoutMs ?? 0),
+    headers: {
+      authorization: `Bearer ${token}`,
+      'x-changed-by': encodeURIComponent(userName()),
+      ...(body !== undefined && { 'content-type': 'application/json' }),
+      ...(ifRevisionId !== undefined && { 'if-match': `"${ifRevisionId}"` }),
+    },
+  });
+  request.on('timeout', () => request.destroy(new Error('it took too long')));
+
+  const { status, type, content } = await exchange(request, body).catch(({ code, message }: NodeJS.ErrnoException) => {
+    if (code === 'ECONNREFUSED') throw new Error(`Nothing listens at ${url.href}. Is the gateway running?`);
+    const doubt = method === 'GET' || dryRun ? '' : ' A change may have been stored all the same: see "history".';
+    throw new Error(`No answer from ${url.href}: ${message}.${doubt}`);
+  });
+  if (type === 'application/problem+json') throw new AdminError(JSON.parse(content) as Problem);
+  if (type === 'application/json' && status < 300) return JSON.parse(content) as Answer;
+  throw new Error(`${url.href} answered ${status}, and not as the admin API does. Is ADMIN_URL the admin port?`);
+}
+
+async function exchange(
+  request: http.ClientRequest,
+  body: unknown,
+): Promise<{ status: number; type?: string; content: string }> {
+  const response = await new Promise<http.IncomingMessage>((done, fail) => {
+    request.on('response', done).on('error', fail).end(JSON.stringify(body));
+  });
+  const type = response.headers['content-type']?.split(';')[0];
+  return { status: response.statusCode ?? 0, type, content: await text(response) };
+}
+
+function userName(): string {
+  try {
+    return process.env.CHANGED_BY || userInfo().username;
+  } catch {
+    // A container may run under a user id that has no name.
+    return 'cli';
+  }
+}

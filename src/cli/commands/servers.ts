@@ -1,0 +1,24 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+function parsePort(text: string): number {
+  const port = Number(text);
+  if (!Number.isInteger(port) || port < 1100 || port > 65_000) throw new InvalidArgumentError('Use 1100 to 65000.');
+  return port;
+}
+
+/** The two servers are loaded on demand, so that the other commands start without Nest. */
+export function addServerCommands(program: Command): void {
+  program
+    .command('serve')
+    .description('run one gateway, set up by environment variables')
+    .action(async () => {
+      await (await import('../../serve.js')).serve();
+      process.exit(0);
+    });
+
+  program
+    .command('up')
+    .description('run a local fleet: Redis (unless REDIS_URL is set), two sample upstreams and three gateways')
+    .option('--port <port>', 'the first gateway; the fleet uses ports from 19 below it to 2 above', parsePort, 9999)
+    .action(async ({ port }: { port: number }) => (await import('../up/up.js')).up(port));
+}

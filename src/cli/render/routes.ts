@@ -1,0 +1,68 @@
+import { diffArrays } from 'diff';
+import type { RouteList } from '../../admin/routes.controller.js';
+import { idOf, type RouteDiff } from '../../route-store/route-diff.js';
+import type { Explanation } from '../../routing/index.js';
+import { count, line, styled, table, yaml } from './text.js';
+
+/** The table may hold anything that another program wrote. */
+const fieldsOf = (value: unknown): Record<string, unknown> => Object(value) as Record<string, unknown>;
+const textOf = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
+
+/** A predicate or filter, as near to the shortcut form as it goes. */
+function stepText(step: unknown): string {
+  const { name, args } = fieldsOf(step);
+  if (name === undefined) return textOf(step);
+  const values = Object.entries(fieldsOf(args)).map(([key, value]) =>
+    /^(?:_genkey|\d)/.test(key) ? textOf(value) : `${key}:${textOf(value)}`,
+  );
+  return values.length > 0 ? `${textOf(name)}=${values.join(',')}` : textOf(name);
+}
+
+const stepsText = (steps: unknown): string => [steps ?? []].flat().map(stepText).join('; ');
+
+export function renderRoutes({ revision, routes }: RouteList): string {
+  const rows = routes.map((route) => {
+    const { order, enabled, uri, predicates, filters } = fieldsOf(route);
+    const id = idOf(route) ?? '';
+    const name = /^false$/i.test(textOf(enabled)) ? { text: `${id} (disabled)`, style: 'dim' as const } : id;
+    return [name, textOf(order ?? 0), textOf(uri), stepsText(predicates), stepsText(filters)];
+  });
+  const total = `${count(routes.length, 'route')} at revision ${revision}.`;
+  return rows.length > 0 ? `${table(['ID', 'ORDER', 'URI', 'PREDICATES', 'FILTERS'], rows)}\n\n${total}` : total;
+}
+
+/** Each route that differs, whole, as YAML with `+` and `-` lines. */
+export function renderDiff({ added, changed, removed, reordered }: RouteDiff): string {
+  const linesOf = (route: unknown): string[] => (route === undefined ? [] : yaml(route).split('\n'));
+  const block = (verb: string, { id, before, after }: { id: string; before?: unknown; after?: unknown }): string => {
+    const body = diffArrays(linesOf(before), linesOf(after)).flatMap(({ added, removed, value }) =>
+      value.map((text) =>
+        added ? styled('green', `+ ${text}`) : removed ? styled('red', `- ${text}`) : line(`  ${text}`),
+      ),
+    );
+    return [styled('bold', `${verb} ${id}`), ...body].join('\n');
+  };
+  const blocks = [
+    ...added.map((route) => block('Added', route)),
+    ...changed.map((route) => block('Changed', route)),
+    ...removed.map((route) => block('Removed', route)),
+    ...(reordered ? ['The routes are listed in another order, which decides between those of equal "order".'] : []),
+  ];
+  return blocks.join('\n\n') || 'No route differs.';
+}
+
+export function renderExplanation({ routeId, target, variables, rejected, error }: Explanation): string {
+  const captured = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  const none = { text: error ? 'none' : 'none, so the answer is 404', style: 'red' as const };
+  const verdict = table(
+    [],
+    [
+      ['Route', routeId === null ? none : { text: routeId, style: 'green' }],
+      ...(target ? [['Target', target]] : []),
+      ...(captured.length > 0 ? [['Variables', captured.join(' ')]] : []),
+      ...(error ? [['Error', { text: error, style: 'red' as const }]] : []),
+    ],
+  );
+  const rows = rejected.map(({ routeId, predicate, reason }) => [routeId, predicate, reason]);
+  return rows.length > 0 ? `${verdict}\n\n${table(['NEAREST ROUTE', 'LOST ON', 'WHY'], rows)}` : verdict;
+}
