@@ -6,7 +6,7 @@ import { RouteStore } from '../route-store/route-store.js';
 import type { RouteTable } from '../routing/index.js';
 import { Bodies } from './bodies.js';
 
-const question = z.strictObject({
+export const question = z.strictObject({
   method: z.string().toUpperCase().default('GET'),
   path: z.string().startsWith('/', 'must start with /').max(16_384),
   headers: z.record(z.string(), z.union([z.string(), z.array(z.string())])).default({}),

@@ -2,12 +2,15 @@ import { Controller, Get, Header, ServiceUnavailableException } from '@nestjs/co
 import { prometheusContentType } from 'prom-client';
 import { Metrics } from '../observability/metrics.js';
 import { Traffic } from '../traffic.js';
+import { openApiDocument } from './openapi.js';
 import { Public } from './token.guard.js';
 
-/** What an orchestrator and Prometheus ask for. */
+/** What an orchestrator, Prometheus and API tools ask for. */
 @Public()
 @Controller()
 export class ProbesController {
+  private description?: object;
+
   constructor(
     private readonly traffic: Traffic,
     private readonly metrics: Metrics,
@@ -23,6 +26,11 @@ export class ProbesController {
     if (!this.traffic.ready)
       throw new ServiceUnavailableException('There is no route table yet, or shutdown has begun.');
     return { status: 'up' };
+  }
+
+  @Get('openapi.json')
+  describe(): object {
+    return (this.description ??= openApiDocument());
   }
 
   @Get('metrics')

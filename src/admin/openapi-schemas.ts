@@ -1,0 +1,120 @@
+// The bodies of the admin API. `satisfies` makes the compiler hold each to the type that the controller returns.
+import type { DocumentReport, HistoryEntry } from 'nestjs-redis-broadcast';
+import { z } from 'zod';
+import type { RouteDiff } from '../route-store/route-diff.js';
+import type { Preview } from '../route-store/route-editor.js';
+import type { Explanation, RouteDefinition } from '../routing/index.js';
+import type { GatewayInstance, GatewayStatus } from './fleet.controller.js';
+import { question } from './match.controller.js';
+import type { Problem } from './problem.filter.js';
+import type { RevisionDetail } from './revisions.controller.js';
+import type { RouteList } from './routes.controller.js';
+
+const [text, number, flag] = [z.string(), z.number(), z.boolean()];
+const texts = z.array(text);
+const anyMembers = z.record(text, z.unknown());
+const stored = z.unknown().describe('A Route, unless another program stored something else.');
+const state = z.enum(['waiting', 'absent', 'snapshot', 'applied', 'partial', 'failed']);
+const inUse = { revision: number, revisionId: text };
+
+const steps = z.array(z.union([text.describe('Name=a,b'), z.object({ name: text, args: anyMembers.optional() })]));
+
+const route = z.object({
+  id: z.union([text, number]),
+  uri: text,
+  order: z.union([number, text]).optional(),
+  enabled: z.union([flag, text]).optional(),
+  predicates: steps.optional(),
+  filters: steps.optional(),
+  metadata: anyMembers.optional(),
+}) satisfies z.ZodType<RouteDefinition>;
+
+const diff = z.object({
+  added: z.array(z.object({ id: text, after: stored })),
+  changed: z.array(z.object({ id: text, before: stored, after: stored })),
+  removed: z.array(z.object({ id: text, before: stored })),
+  reordered: flag,
+}) satisfies z.ZodType<RouteDiff>;
+
+const entry = z.object({
+  revision: number,
+  id: text,
+  parentId: text.optional(),
+  at: text.describe('ISO 8601'),
+  by: text,
+  summary: text.optional(),
+  displaced: flag,
+}) satisfies z.ZodType<HistoryEntry>;
+
+const instance = z.object({
+  id: text,
+  ...inUse,
+  status: z.enum([...state.exclude(['absent']).options, 'silent']),
+  errors: texts,
+}) satisfies z.ZodType<GatewayInstance>;
+
+export const SCHEMAS = {
+  Route: route.describe("A route in Spring Cloud Gateway's vocabulary."),
+  RouteUpdate: route.partial({ id: true }),
+  RouteFile: z
+    .union([z.array(route), z.looseObject({ routes: z.array(route).optional() })])
+    .describe('A list of routes, { routes }, or a Spring application.yml.'),
+  RouteList: z.object({
+    revision: number,
+    routes: z.array(stored),
+    loaded: flag,
+    state,
+  }) satisfies z.ZodType<RouteList>,
+  Report: z.object({
+    ...inUse,
+    converged: flag,
+    instances: z.array(
+      z.object({
+        id: text,
+        status: z.enum(['applied', 'partial', 'failed', 'silent']),
+        ms: number.optional(),
+        errors: texts.optional(),
+        result: z.unknown().optional(),
+      }),
+    ),
+    lost: texts,
+  }) satisfies z.ZodType<DocumentReport>,
+  Preview: z.object({ ...inUse, loaded: flag, diff }) satisfies z.ZodType<Preview>,
+  Services: z.record(text, texts).describe('For each lb:// name, its instances as http(s)://host:port.'),
+  Instances: z.object({ instances: z.array(instance) }),
+  Status: z.object({
+    profile: text,
+    readOnlyReason: text.optional(),
+    ready: flag,
+    routes: z.object({ state, ...inUse, errors: texts }),
+    redis: z.object({
+      status: z.enum(['up', 'down']),
+      cause: text.optional(),
+      connected: flag,
+      caughtUp: flag,
+      lag: number,
+      backlog: number,
+      gaps: number,
+      malformed: number,
+    }),
+  }) satisfies z.ZodType<Omit<GatewayStatus, 'profile'>>,
+  Revisions: z.object({ revisions: z.array(entry) }),
+  Revision: entry.extend({ routes: z.array(stored), diff: diff.optional() }) satisfies z.ZodType<RevisionDetail>,
+  Question: question,
+  Explanation: z.object({
+    routeId: text.nullable(),
+    target: text.optional(),
+    variables: z.record(text, text),
+    rejected: z.array(z.object({ routeId: text, predicate: text, reason: text })),
+    error: text.optional(),
+  }) satisfies z.ZodType<Explanation>,
+  Health: z.object({ status: z.literal('up') }),
+  Problem: z.object({
+    type: text,
+    title: text,
+    status: number,
+    detail: text,
+    errors: z.array(z.object({ routeId: text, field: text, message: text })).optional(),
+    inDoubt: flag.optional().describe('The change may have been stored all the same.'),
+  }) satisfies z.ZodType<Problem>,
+};
