@@ -60,7 +60,7 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
 
   start(request: Dispatcher.DispatchOptions): void {
     this.waitFor(this.connection.warm ? this.owner.responseMs : this.owner.connectMs);
-    this.connection.client.dispatch(request, this);
+    this.connection.send(request, this);
   }
 
   pipeTo(sink: BodySink): void {

@@ -1,6 +1,8 @@
 import type { Socket } from 'node:net';
-import { buildConnector, Client } from 'undici';
+import { buildConnector, Client, type Dispatcher } from 'undici';
 
+const STATUS_AT = 'HTTP/1.1 '.length;
+const DIGIT_ONE = 0x31;
 const IDLE_MS = 4000;
 const MOST_RESPONSE_HEADER_BYTES = 64 * 1024;
 
@@ -13,6 +15,7 @@ export class Connection {
   /** Whether a response has come over the socket that is open now. */
   warm = false;
   private socket: Socket | undefined;
+  private awaitsFirstByte = false;
 
   constructor(
     readonly origin: string,
@@ -22,6 +25,7 @@ export class Connection {
       connect: (options, done) => {
         // The certificate must be the upstream's own, whatever Host the request carries.
         this.socket = connector({ ...options, servername: undefined }, done) ?? undefined;
+        if (this.socket) this.tolerateContinue(this.socket);
       },
       // undici's timers can be a second late, so each attempt keeps its own.
       headersTimeout: 0,
@@ -32,9 +36,26 @@ export class Connection {
     });
   }
 
+  send(request: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): void {
+    this.awaitsFirstByte = true;
+    this.client.dispatch(request, handler);
+  }
+
   destroy(): void {
     this.client.destroy(null, () => {});
-    if (this.socket?.connecting || !this.warm) this.socket?.destroy();
+    // undici would let a socket that is still connecting run its course.
+    if (!this.warm) this.socket?.destroy();
+  }
+
+  /** Some servers say 100 Continue unasked, on which undici hangs up. It passes over a 102, so that is what it sees. */
+  private tolerateContinue(socket: Socket): void {
+    const push = socket.push.bind(socket);
+    socket.push = (chunk: Buffer | null) => {
+      const mayBeInterim = this.awaitsFirstByte && chunk?.[STATUS_AT] === DIGIT_ONE;
+      if (mayBeInterim && chunk.toString('latin1', 0, STATUS_AT + 3) === 'HTTP/1.1 100') chunk.write('102', STATUS_AT);
+      this.awaitsFirstByte = false;
+      return push(chunk);
+    };
   }
 }
 

@@ -2,11 +2,14 @@ import { circuitBreaker as breakerPolicy, CountBreaker, handleWhenResult, isBrok
 import { duration, flag, integer, list, optional, parsed, refuse, status, text } from '../definition/values.js';
 import { Reply } from '../http/reply.js';
 import { PLACES, template } from '../patterns/template.js';
-import { defineFilter, type Outcome } from './filter.js';
+import { defineFilter, type Outcome, type Upstream } from './filter.js';
 
 const OPEN = new Reply(503, 'The upstream keeps failing, so it is not being called for now.', {
   failure: 'the circuit is open',
 });
+
+/** Keeps a call out of the count: that a client left says nothing about the upstream. */
+const INCONCLUSIVE = new Error('the call was abandoned');
 
 const forwardTarget = parsed(
   (uri) => /^forward:(?:\/\/(?=\/))?(\/.*)$/.exec(uri)?.[1] ?? refuse(uri, 'of the form forward:/path'),
@@ -44,15 +47,24 @@ export const circuitBreaker = defineFilter({
       },
     );
 
+    async function guarded(upstream: Upstream): Promise<Outcome> {
+      let outcome: Outcome = OPEN;
+      try {
+        await policy.execute(async () => {
+          outcome = await upstream.send();
+          if (outcome instanceof Reply && !isFailure(outcome)) throw INCONCLUSIVE;
+          return outcome;
+        });
+      } catch (error) {
+        if (error !== INCONCLUSIVE && !isBrokenCircuitError(error)) throw error;
+      }
+      return outcome;
+    }
+
     return {
       async call(exchange, upstream) {
         if (expandPath) exchange.keepBody = true;
-        const outcome = await policy
-          .execute(() => upstream.send())
-          .catch((error: unknown) => {
-            if (isBrokenCircuitError(error)) return OPEN;
-            throw error;
-          });
+        const outcome = await guarded(upstream);
         if (!isFailure(outcome)) return outcome;
         const isOwn = outcome instanceof Reply;
         const failure = isOwn ? outcome.options.failure : `the upstream answered ${outcome.status}`;

@@ -36,8 +36,9 @@ const isDisabled = (definition: unknown): boolean =>
 function compileEntry(id: string, definition: unknown, before?: Entry, rateLimits?: RateLimitStore): Entry {
   const result = compileRoute(id, definition, rateLimits);
   const problems = result instanceof Route ? undefined : result;
-  if (isDisabled(definition)) return { definition, problems, good: undefined, route: undefined };
-  const good = result instanceof Route ? result : before?.good;
+  const compiled = result instanceof Route ? result : undefined;
+  if (isDisabled(definition)) return { definition, problems, good: undefined, route: undefined, disabled: compiled };
+  const good = compiled ?? before?.good;
   return { definition, problems, good, route: good ?? compilePlaceholder(id, definition) };
 }
 

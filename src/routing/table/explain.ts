@@ -60,25 +60,29 @@ function gap({ index, patterns }: Predicate, request: RouteRequest): number {
 
 /** A scan of the whole table: near misses are the very routes that the index leaves out. */
 function rejections(table: RouteTable, request: RouteRequest, draws: Draws, winner?: Route): Explanation['rejected'] {
-  const losers = table.routes
+  const lostDraw = (route: Route, group: string): boolean => draws.has(group) && draws.get(group) !== route;
+  const disabled = [...table.entries.values()].flatMap((entry) => entry.disabled ?? []);
+  return [...disabled, ...table.routes]
     .filter((route) => route !== winner)
     .map((route) => {
-      const failed = route.predicates.filter((predicate) =>
-        predicate.share
-          ? draws.has(predicate.share.group) && draws.get(predicate.share.group) !== route
-          : !predicate.test(request),
+      const failed = route.predicates.filter((one) =>
+        one.share ? lostDraw(route, one.share.group) : !one.test(request),
       );
       return { route, failed, gap: failed.reduce((sum, predicate) => sum + gap(predicate, request), 0) };
-    });
-  return losers
+    })
     .sort((a, b) => a.gap - b.gap)
     .slice(0, MOST_REJECTED)
     .map(({ route, failed }) => {
+      const { id: routeId, predicates, predicateNames } = route;
       const cause = failed.find(({ share }) => !share) ?? failed[0];
-      if (!cause)
-        return { routeId: route.id, predicate: 'order', reason: `it matches too, but "${winner?.id}" comes first` };
-      const predicate = route.predicateNames[route.predicates.indexOf(cause)] as string;
-      return { routeId: route.id, predicate, reason: cause.reason(request) };
+      if (cause)
+        return {
+          routeId,
+          predicate: predicateNames[predicates.indexOf(cause)] as string,
+          reason: cause.reason(request),
+        };
+      if (disabled.includes(route)) return { routeId, predicate: 'enabled', reason: 'it matches, but is disabled' };
+      return { routeId, predicate: 'order', reason: `it matches too, but "${winner?.id}" comes first` };
     });
 }
 

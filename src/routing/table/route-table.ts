@@ -13,6 +13,8 @@ export interface Entry {
   good: Route | undefined;
   /** What serves: the last good version, a placeholder, or nothing. */
   route: Route | undefined;
+  /** What would serve if it were enabled, for `explain`. */
+  disabled?: Route;
 }
 
 function passes({ predicates }: Route, request: RouteRequest): boolean {
