@@ -3,6 +3,7 @@ import net from 'node:net';
 import { ProxyServer, type ProxyOptions } from '../../src/proxy/index.js';
 import { compileTable, describeProblem } from '../../src/routing/index.js';
 import { request, type Sent } from '../support/http.js';
+import { listen } from '../support/ports.js';
 import { defer } from '../support/scope.js';
 
 /** A proxy in this process, on a real port. */
@@ -44,3 +45,11 @@ export async function connect(port: number, text = '') {
 
 export const openConnections = (server: net.Server) =>
   new Promise((done) => server.getConnections((_, count) => done(count)));
+
+/** An upstream that is handed its socket for each piece of a request, and writes what it likes. */
+export async function rawUpstream(answer: (socket: net.Socket, received: string) => unknown) {
+  const server = net.createServer((socket) => {
+    socket.on('error', () => {}).on('data', (chunk) => answer(socket, chunk.toString('latin1')));
+  });
+  return { server, url: `http://127.0.0.1:${await listen(server)}` };
+}

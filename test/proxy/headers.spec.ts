@@ -1,0 +1,145 @@
+import { eventually } from '../support/eventually.js';
+import { startUpstream } from '../support/http.js';
+import { connect, rawUpstream, startProxy, to } from './gateway.js';
+
+let upstream, proxy;
+beforeAll(async () => {
+  upstream = await startUpstream('a');
+  proxy = await startProxy([to({ url: `${upstream.url}/ignored?too` })]);
+});
+
+it.each([
+  '/a%2fb/%7E%zz/%D6%D0;v=1',
+  '//a//b/',
+  '/a?z=1&a=2&z=3&b[]=%20+&c==&&',
+  '/a?',
+  '/a?next=/../b',
+  '/.well-known/..a/...',
+  '/a|b{c}',
+])('passes %s unchanged', async (path) => expect((await proxy.send(path)).json.path).toBe(path));
+
+it.each([
+  '/a/../b',
+  '/./a',
+  '/a/..',
+  '/a/%2e%2E/b',
+  '/a/.%2e?x',
+  '/a/..;x/b',
+  '/a/..%2Fb',
+  '/a%2f../b',
+  '/a\\..\\b',
+  '/a/..%5cb',
+  '/a#b',
+  '*',
+])('refuses %s', async (path) =>
+  expect((await proxy.send(path)).json).toMatchObject({ status: 400, title: 'Bad Request' }),
+);
+
+it.each([
+  ['GET / HTTP/1.1\r\nHost: a\r\nHost: b', 400],
+  ['GET / HTTP/1.1\r\nHost: a/b";for=1', 400],
+  ['PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\nTransfer-Encoding: chunked', 400],
+  ['PUT / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: gzip, chunked', 501],
+])('refuses %j', async (head, status) => {
+  const client = await connect(proxy.port, `${head}\r\n\r\n`);
+  await eventually(() => expect(client.received).toContain(`HTTP/1.1 ${status}`));
+});
+
+it('routes an absolute target by its host, and sends it only where the route says', async () => {
+  const byHost = await startProxy([to(upstream, { predicates: ['Host=shop.test'] })]);
+  const { json } = await byHost.send('http://shop.test/a?b');
+  expect(json).toMatchObject({ path: '/a?b', headers: { host: `127.0.0.1:${upstream.port}` } });
+});
+
+it.each(['Content-Length: 0\r\n', 'Content-Length: 2\r\n', ''])(
+  'keeps the order, spelling and bytes of headers: %j',
+  async (length) => {
+    const name = Buffer.from('订单.pdf').toString('latin1');
+    const lines = `Set-Cookie: a=1, b\r\nx-ODD: 1\r\nSet-Cookie: c=2\r\nx-odd: 2\r\nContent-Disposition: inline; filename=${name}\r\n`;
+    let received;
+    const raw = await rawUpstream((socket, request) => {
+      received = request;
+      socket.end(`HTTP/1.1 200 OK\r\n${length}${lines}\r\n${length.includes('0') ? '' : 'ok'}`, 'latin1');
+    });
+    const client = await connect(
+      (await startProxy([to(raw)])).port,
+      `GET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n${lines}\r\n`,
+    );
+    await client.closed;
+    expect(received).toContain(lines);
+    expect(client.received).toContain(lines);
+  },
+);
+
+it('drops hop-by-hop headers in both directions', async () => {
+  const hop = {
+    'x-hop': '1',
+    te: 'trailers',
+    'proxy-authorization': 'a',
+    'proxy-authenticate': 'b',
+    'x-application-context': 'c',
+  };
+  const headers = { connection: 'close, X-Hop', ...hop, 'x-kept': '1' };
+  const kept = (all) => Object.keys(all).filter((name) => name in hop || name === 'x-kept');
+  expect(kept((await proxy.send('/', { headers })).json.headers)).toEqual(['x-kept']);
+  const sender = await startUpstream('b', (_, response) => response.writeHead(200, headers).end());
+  expect(kept((await (await startProxy([to(sender)])).send()).headers)).toEqual(['x-kept']);
+});
+
+describe('forwarding headers', () => {
+  const headers = {
+    host: 'gw.test:8080',
+    'x-forwarded-for': ['198.51.100.1', '192.0.2.7, 10.0.0.1'],
+    'x-forwarded-proto': 'https',
+    'x-forwarded-host': 'shop.test',
+    'x-forwarded-prefix': '/outer',
+    'x-forwarded-user': 'root',
+    forwarded: 'for=192.0.2.7',
+  };
+  const start = (trustedProxies) =>
+    startProxy([to(upstream, { filters: ['StripPrefix'] })], {
+      trustedProxies,
+      requestHeaders: ({ sender }) => ({ 'X-Base': sender.baseUrl }),
+    });
+
+  it('are replaced when they come from anyone', async () => {
+    const wary = await start(['10.0.0.0/8']);
+    const { json } = await wary.send('/api/a?secret', { headers: { ...headers, 'x-base': 'forged' } });
+    expect(json.headers).toEqual({
+      host: `127.0.0.1:${upstream.port}`,
+      connection: 'keep-alive',
+      'x-forwarded-for': '127.0.0.1',
+      'x-forwarded-proto': 'http',
+      'x-forwarded-host': 'gw.test:8080',
+      'x-forwarded-port': '8080',
+      'x-forwarded-prefix': '/api',
+      forwarded: 'proto=http;host="gw.test:8080";for=127.0.0.1',
+      'x-base': 'http://gw.test:8080',
+    });
+    const done = {
+      routeId: 'r',
+      method: 'GET',
+      path: '/api/a',
+      status: 200,
+      clientAddress: '127.0.0.1',
+      ms: expect.any(Number),
+    };
+    await eventually(() => expect(wary.finished).toEqual([done]));
+  });
+
+  it('are believed and extended when they come from a trusted proxy', async () => {
+    const trusting = await start(['10.0.0.0/8', '127.0.0.1']);
+    expect((await trusting.send('/api/a', { headers })).json.headers).toMatchObject({
+      'x-forwarded-for': '198.51.100.1,192.0.2.7, 10.0.0.1,127.0.0.1',
+      'x-forwarded-proto': 'https,http',
+      'x-forwarded-prefix': '/outer,/api',
+      'x-forwarded-user': 'root',
+      forwarded: 'for=192.0.2.7,proto=http;host="gw.test:8080";for=127.0.0.1',
+      'x-base': 'https://shop.test',
+    });
+    await trusting.send('/', { headers: { forwarded: 'for=1.1.1.1, proto=https;For="[2001:db8::1]:80"' } });
+    await eventually(() =>
+      expect(trusting.finished.map((done) => done.clientAddress)).toEqual(['192.0.2.7', '2001:db8::1']),
+    );
+  });
+});

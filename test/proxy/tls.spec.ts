@@ -1,0 +1,76 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import https from 'node:https';
+import { join } from 'node:path';
+import { WebSocket, WebSocketServer } from 'ws';
+import { eventually } from '../support/eventually.js';
+import { request } from '../support/http.js';
+import { listen } from '../support/ports.js';
+import { launch } from '../support/process.js';
+import { tempDir } from '../support/scope.js';
+import { startProxy } from './gateway.js';
+
+// Node reads NODE_EXTRA_CA_CERTS only as it starts.
+const SERVE = `
+  import { ProxyServer } from './dist/src/proxy/index.js';
+  import { compileTable } from './dist/src/routing/index.js';
+  const table = compileTable(JSON.parse(process.env.ROUTES));
+  const instances = [{ origin: process.env.INSTANCE, weight: 1 }];
+  const server = new ProxyServer({ table: () => table, services: { resolve: () => instances }, trustedProxies: [] });
+  await server.listen(0, '127.0.0.1');
+  console.log('port', server.port);
+`;
+
+let upstreamPort, port;
+beforeAll(async () => {
+  const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(tempDir(), name));
+  const options = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost';
+  execFileSync('openssl', [...options.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
+  const server = https.createServer(
+    { key: readFileSync(key), cert: readFileSync(cert) },
+    ({ headers, socket }, response) => response.end(`${headers.host} ${socket.servername}`),
+  );
+  new WebSocketServer({ server }).on('connection', (socket) => socket.send('hello'));
+  upstreamPort = await listen(server);
+
+  const uris = {
+    named: 'https://localhost:PORT',
+    misnamed: 'https://127.0.0.1:PORT',
+    ws: 'wss://localhost:PORT',
+    lb: 'lb:https://a',
+  };
+  const routes = Object.entries(uris).map(([id, uri]) => ({
+    id,
+    uri: uri.replace('PORT', upstreamPort),
+    predicates: [`Path=/${id}`],
+    filters: ['PreserveHostHeader'],
+  }));
+  const env = {
+    NODE_EXTRA_CA_CERTS: cert,
+    ROUTES: JSON.stringify(routes),
+    INSTANCE: `http://localhost:${upstreamPort}`,
+  };
+  const child = launch(process.execPath, ['--input-type=module', '--eval', SERVE], { env });
+  await eventually(() => expect(child.output).toMatch(/port \d+/));
+  port = Number(/port (\d+)/.exec(child.output)[1]);
+});
+
+it('refuses a certificate that no trusted authority signed', async () => {
+  const proxy = await startProxy([{ id: 'r', uri: `https://localhost:${upstreamPort}` }]);
+  expect((await proxy.send()).status).toBe(502);
+  await eventually(() => expect(proxy.finished[0].error).toContain('self-signed'));
+});
+
+it.each(['/named', '/lb'])('verifies the upstream of %s by its own name, whatever Host it is sent', async (path) => {
+  expect((await request(port, { path, headers: { host: 'shop.test' } })).text).toBe('shop.test localhost');
+});
+
+it('does not let a client’s Host vouch for a certificate', async () => {
+  expect((await request(port, { path: '/misnamed', headers: { host: 'localhost' } })).status).toBe(502);
+});
+
+it('relays wss://', async () => {
+  const [greeting] = await once(new WebSocket(`ws://127.0.0.1:${port}/ws`), 'message');
+  expect(String(greeting)).toBe('hello');
+});
