@@ -1,3 +1,4 @@
+import { isDate } from 'node:util/types';
 import type { MessageCodec } from './codec.js';
 
 const MESSAGE_CLASS = 'org.jeecg.common.base.BaseMap';
@@ -5,7 +6,9 @@ const CLASS_MEMBER = '@class';
 
 /** A qualified class name such as `java.util.ArrayList`, or an array class such as `[Ljava.lang.String;`. */
 const CLASS_NAME = /^(?:(?:[a-z_][\w$]*\.)+[A-Z][\w$]*|\[+(?:[BCDFIJSZ]|L[\w$.]+;))$/;
-const NUMBER_CLASS = /^java\.(?:lang\.(?:Long|Short|Byte|Float|Double|Integer)|math\.Big(?:Decimal|Integer))$/;
+const INTEGER_CLASS = /^java\.(?:lang\.Long|math\.BigInteger)$/;
+const DOUBLE_CLASS = 'java.lang.Double';
+const BEFORE_DECIMAL = '"java.math.BigDecimal",';
 const DATE_CLASS = /^java\.(?:util\.Date|sql\.Timestamp)$/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 const LONG_LIMIT = 2n ** 63n;
@@ -16,32 +19,31 @@ const LONG_LIMIT = 2n ** 63n;
  * a string. A `bigint` is written as a Long and a `Date` as a Date.
  */
 export const jacksonCodec: MessageCodec = {
-  encode: (message) => JSON.stringify([MESSAGE_CLASS, tagMembers(message)]),
+  encode: (message) => JSON.stringify([MESSAGE_CLASS, tagMembers(message, [message])]),
   decode: (text) => untag(JSON.parse(text.replace(STRING_OR_NUMBER, quoteIfInexact))),
 };
 
-function quoteIfInexact(token: string): string {
-  return token.startsWith('"') || isExact(token) ? token : `"${token}"`;
+function quoteIfInexact(token: string, at: number, text: string): string {
+  if (token.startsWith('"')) return token;
+  if (/^-?\d+$/.test(token)) return isSafeInteger(token) ? token : `"${token}"`;
+  // Any other fraction was a double in Java too, however many digits it is printed with.
+  const isRounded = text.endsWith(BEFORE_DECIMAL, at) && digitsOf(token) !== digitsOf(String(Number(token)));
+  return isRounded ? `"${token}"` : token;
 }
 
-function isExact(number: string): boolean {
-  if (/^-?\d+$/.test(number)) return Number.isSafeInteger(Number(number));
-  // Java prints a double in up to 17 digits; only a BigDecimal has more.
-  return number.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '').length <= 17;
-}
+const isSafeInteger = (text: string): boolean => /^-?\d+$/.test(text) && Number.isSafeInteger(Number(text));
+
+/** The significant digits of a number. */
+const digitsOf = (number: string): string | undefined => /[1-9](?:\d*[1-9])?/.exec(number.replace(/e.*|\./gi, ''))?.[0];
 
 function untag(value: unknown): unknown {
   if (!Array.isArray(value)) return untagContents(value);
   const [type, contents] = value as unknown[];
   if (value.length !== 2 || typeof type !== 'string' || !CLASS_NAME.test(type)) return untagContents(value);
   if (DATE_CLASS.test(type)) return new Date(contents as number | string);
-  if (NUMBER_CLASS.test(type) && typeof contents === 'string') return exactNumber(type, contents);
+  if (type === DOUBLE_CLASS) return Number(contents);
+  if (INTEGER_CLASS.test(type) && isSafeInteger(String(contents))) return Number(contents);
   return untagContents(contents);
-}
-
-function exactNumber(type: string, text: string): number | string {
-  const fits = type === 'java.math.BigDecimal' ? String(Number(text)) === text : isExact(text);
-  return fits ? Number(text) : text;
 }
 
 function untagContents(value: unknown): unknown {
@@ -51,18 +53,24 @@ function untagContents(value: unknown): unknown {
   return Object.fromEntries(members.map(([name, member]) => [name, untag(member)]));
 }
 
-function tag(value: unknown): unknown {
+function tag(value: unknown, parents: readonly object[]): unknown {
   if (typeof value === 'bigint') {
     return [value >= -LONG_LIMIT && value < LONG_LIMIT ? 'java.lang.Long' : 'java.math.BigInteger', String(value)];
   }
+  // Bare, it would pass for a Long and be read back as a string.
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) return [DOUBLE_CLASS, String(value)];
   if (typeof value !== 'object' || value === null) return value;
-  if (Object.prototype.toString.call(value) === '[object Date]') return ['java.util.Date', (value as Date).getTime()];
-  if ('toJSON' in value && typeof value.toJSON === 'function') return tag((value as { toJSON(): unknown }).toJSON());
-  if (Array.isArray(value)) return ['java.util.ArrayList', value.map(tag)];
-  return ['java.util.LinkedHashMap', tagMembers(value)];
+  if (parents.includes(value)) throw new Error('the payload contains itself');
+  const lineage = [...parents, value];
+  if (isDate(value)) return Number.isNaN(value.getTime()) ? null : ['java.util.Date', value.getTime()];
+  if ('toJSON' in value && typeof value.toJSON === 'function') {
+    return tag((value as { toJSON(): unknown }).toJSON(), lineage);
+  }
+  if (Array.isArray(value)) return ['java.util.ArrayList', value.map((item) => tag(item, lineage))];
+  return ['java.util.LinkedHashMap', tagMembers(value, lineage)];
 }
 
-function tagMembers(object: object): Record<string, unknown> {
+function tagMembers(object: object, lineage: readonly object[]): Record<string, unknown> {
   if (CLASS_MEMBER in object) throw new Error(`"${CLASS_MEMBER}" is reserved by Jackson`);
-  return Object.fromEntries(Object.entries(object).map(([name, member]) => [name, tag(member)]));
+  return Object.fromEntries(Object.entries(object).map(([name, member]) => [name, tag(member, lineage)]));
 }
