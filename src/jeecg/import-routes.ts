@@ -1,3 +1,4 @@
+import { Refusal } from '../route-store/refusal.js';
 import { isRow } from './rows.js';
 import { currentFilter } from './steps.js';
 import { readStoredRoutes } from './stored-routes.js';
@@ -5,16 +6,24 @@ import { isRecord } from './values.js';
 
 /**
  * Turns what a JeecgBoot user has into route definitions: the value of the routes key, a list of its rows, or the
- * Nacos route file. Any other file comes back as it is. Throws for rows that give no table.
+ * Nacos route file. Any other file comes back as it is.
  */
 export function fromJeecg(file: unknown): unknown {
-  if (typeof file === 'string' && file.startsWith('"[')) {
+  const holdsRows = typeof file === 'string' ? /^"?\[/.test(file) : Array.isArray(file) && file.some(isRow);
+  if (!holdsRows) return Array.isArray(file) ? file.map(fromNacosFile) : file;
+  try {
+    return fromRows(file);
+  } catch (error) {
+    throw new Refusal('invalid', `JeecgBoot's route table cannot be imported: ${(error as Error).message}.`);
+  }
+}
+
+function fromRows(stored: unknown): unknown[] {
+  if (typeof stored === 'string' && stored.startsWith('"')) {
     throw new Error('it is quoted for a terminal; get it with redis-cli --raw GET');
   }
-  const holdsRows = typeof file === 'string' ? file.startsWith('[') : Array.isArray(file) && file.some(isRow);
-  if (!holdsRows) return Array.isArray(file) ? file.map(fromNacosFile) : file;
-  const routes = readStoredRoutes(file);
-  if (routes.length === 0) throw new Error('no row is enabled; to empty the table, send []');
+  const routes = readStoredRoutes(stored);
+  if (routes.length === 0) throw new Error('it has no enabled row; to empty the table, send []');
   return routes;
 }
 
