@@ -1,3 +1,4 @@
+import { fromJeecg } from '../jeecg/import-routes.js';
 import { isRecord, type RouteProblem } from '../routing/index.js';
 import { Refusal } from './refusal.js';
 import { idOf } from './route-diff.js';
@@ -20,7 +21,7 @@ interface Section {
  * empty list gives an empty table. `profile` chooses among documents that are for one Spring profile.
  */
 export function routesIn(documents: readonly unknown[], profile?: string): unknown[] {
-  const sections = activeAmong(documents.map(sectionOf), profile);
+  const sections = activeAmong(documents.map(fromJeecg).map(sectionOf), profile);
   Refusal.ifAny(sections.flatMap(({ objections }) => objections));
 
   // As in Spring, a profile's list replaces the general one that comes before it.

@@ -1,5 +1,5 @@
 import type { DocumentCodec, MessageCodec } from 'nestjs-redis-broadcast';
-import { jeecgProfile } from '../jeecg/index.js';
+import { jeecgProfile } from '../jeecg/profile.js';
 import type { ProxyOptions } from '../proxy/index.js';
 import type { Settings } from './settings.js';
 

@@ -34,7 +34,7 @@ async function save(...rows: unknown[]) {
 }
 
 beforeAll(async () => {
-  fleet = await startJeecgFleet(2, { JEECG_CREDENTIAL_ORIGINS: `${PORTAL}:443/` });
+  fleet = await startJeecgFleet(2, { RATE_LIMIT_WAIT_MS: 20_000, JEECG_CREDENTIAL_ORIGINS: `${PORTAL}:443/` });
   [g1] = fleet.gateways;
 });
 
@@ -149,14 +149,10 @@ describe('a request', () => {
       'redis-rate-limiter.requestedTokens': '1000',
       key41: '',
     });
-    // A gateway that Redis keeps waiting limits by itself, so on a busy machine this may take another go.
-    let attempt = 0;
-    await eventually(async () => {
-      await save(row(`${resolver}${attempt++}`, { predicates: [path('/**')], filters: [limiter] }));
-      const ask = (gateway: Gateway, path: string, user: string) => gateway.served(path, { 'X-Access-Token': user });
-      expect([await ask(g1, '/1', 'ann'), await ask(fleet.gateways[1], '/1', 'ann')]).toEqual(['blue', 429]);
-      expect([await ask(g1, '/1', 'bob'), await ask(g1, '/2', 'ann')]).toEqual([otherUser, otherPath]);
-    });
+    await save(row(resolver, { predicates: [path('/**')], filters: [limiter] }));
+    const ask = (gateway: Gateway, path: string, user: string) => gateway.served(path, { 'X-Access-Token': user });
+    expect([await ask(g1, '/1', 'ann'), await ask(fleet.gateways[1], '/1', 'ann')]).toEqual(['blue', 429]);
+    expect([await ask(g1, '/1', 'bob'), await ask(g1, '/2', 'ann')]).toEqual([otherUser, otherPath]);
   });
 
   it("goes to a Hystrix filter's fallback if a route serves that", async () => {

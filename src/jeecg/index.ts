@@ -1,2 +1,0 @@
-export { fromJeecg } from './import-routes.js';
-export { jeecgProfile } from './profile.js';
