@@ -19,6 +19,11 @@ export default {
     ),
     forbid('gateway-uses-public-exports', { path: '^src/' }, { path: LIBRARY, pathNot: `${LIBRARY}index.ts$` }),
     forbid(
+      'proxy-knows-only-routing',
+      { path: '^src/proxy/' },
+      { path: ['^node_modules/@nestjs/', '^libs/', '^src/(?!routing/|proxy/)'] },
+    ),
+    forbid(
       'routing-knows-neither-nest-nor-redis',
       { path: '^src/routing/' },
       { path: ['^node_modules/@nestjs/', '^libs/', '^src/(?!routing/)'] },

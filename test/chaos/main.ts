@@ -15,6 +15,7 @@ const { values } = parseArgs({
 const flags = Object.entries(values).map(([name, value]) => `--${name} ${value}`);
 console.log(`To run this again: npm run chaos -- ${flags.join(' ')}`);
 
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => closeScope().finally(() => process.exit(1)));
 globalSetup();
 try {
   const options = { ...values, seed: Number(values.seed), faults: Number(values.faults), log: console.log };

@@ -15,6 +15,9 @@ export class Link<Client extends RedisClient> {
   private readonly stop = new AbortController();
   private client?: Client;
   private running?: Promise<void>;
+  /** The first error of a connection is the cause of its end; the rest follow from it. */
+  private firstError?: unknown;
+  private readonly onError = (error: unknown): void => void (this.firstError ??= error);
 
   constructor(
     private readonly dial: () => Client | Promise<Client>,
@@ -52,23 +55,22 @@ export class Link<Client extends RedisClient> {
 
   /** One connection from start to end. Gives the cause of its end. */
   private async session(onEstablished: () => void): Promise<string> {
-    let firstError: unknown;
-    const onError = (error: unknown): void => void (firstError ??= error);
+    this.firstError = undefined;
     try {
       const client = (this.client = await this.dial());
       if (this.stop.signal.aborted) return 'closed';
-      client.removeAllListeners('error').on('error', onError);
+      client.off('error', this.onError).on('error', this.onError);
       await client.connect();
       // ioredis only emits a failed SELECT, and would carry on in database 0.
-      if (firstError) return causeOf(firstError);
+      if (this.firstError) return causeOf(this.firstError);
       const ended = new Promise((resolve) => client.once('end', resolve));
       await client.ping();
       await this.events.onUp(client);
       onEstablished();
       await ended;
-      return causeOf(firstError ?? 'the connection closed');
+      return causeOf(this.firstError ?? 'the connection closed');
     } catch (error) {
-      return causeOf(firstError ?? error);
+      return causeOf(this.firstError ?? error);
     } finally {
       await this.ended();
     }
