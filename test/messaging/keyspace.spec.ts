@@ -111,7 +111,7 @@ test('where CONFIG is forbidden, says once what it needs and carries on', async 
   await redis.client.acl('SETUSER', 'plain', 'on', '>pw', '~*', '&*', '+@all', '-config');
   const { watch, flush } = await start({}, `redis://plain:pw@127.0.0.1:${redis.port}`);
   const events = await watch('watchKey', 'a');
-  await watch('watchKey', 'b');
+  await watch('watchEvent', 'del');
   await redis.client.set('a', 1);
   await flush();
 

@@ -10,8 +10,7 @@ const SETTING = 'notify-keyspace-events';
 @Injectable()
 export class FlagCheck {
   private readonly logger = new Logger('RedisBroadcast');
-  /** The flags that the log has asked for, where they could not be checked. */
-  private advised = '';
+  private hasAdvised = false;
 
   constructor(private readonly servers: Servers) {}
 
@@ -41,8 +40,11 @@ export class FlagCheck {
   }
 
   private advise(needed: string): void {
-    if (hasFlags(this.advised, needed)) return;
-    this.advised = mergeFlags(this.advised, needed);
-    this.logger.warn(`Redis does not allow CONFIG GET. Key events arrive only if it has: ${SETTING} ${this.advised}`);
+    if (this.hasAdvised) return;
+    this.hasAdvised = true;
+    this.logger.warn(
+      `Redis does not allow CONFIG GET, so see to it yourself that it has ${SETTING} ${needed} for this watch, ` +
+        'or KEA for any. Without that, no key event arrives.',
+    );
   }
 }
