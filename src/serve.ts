@@ -1,6 +1,7 @@
 import { ConfigModule } from '@nestjs/config';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter, type NestExpressApplication } from '@nestjs/platform-express';
+import { markAnswers } from './admin/admin-mark.js';
 import { GatewayModule } from './gateway.module.js';
 import { JsonLog } from './observability/json-log.js';
 import { gatewayConfig } from './settings/settings.js';
@@ -24,7 +25,9 @@ export async function serve(): Promise<void> {
   });
   try {
     const { HOST, PORT, ADMIN_HOST, ADMIN_PORT } = settings;
-    await app.disable('x-powered-by').disable('etag').init();
+    // These give Express's app, not Nest's, so `init` cannot be chained on.
+    app.disable('x-powered-by').disable('etag');
+    await app.use(markAnswers).init();
     await app.get(Traffic).listen().catch(explain('PORT', PORT));
     await app.listen(ADMIN_PORT, ADMIN_HOST).catch(explain('ADMIN_PORT', ADMIN_PORT));
     log.events.info({ proxy: `${HOST}:${PORT}`, admin: `${ADMIN_HOST}:${ADMIN_PORT}` }, 'Listening');

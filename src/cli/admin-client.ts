@@ -1,7 +1,8 @@
-import http from 'node:http';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { userInfo } from 'node:os';
 import { text } from 'node:stream/consumers';
+import { ADMIN_MARK } from '../admin/admin-mark.js';
 import type { Problem } from '../admin/problem.filter.js';
 import { adminTarget } from './admin-target.js';
 
@@ -43,25 +44,27 @@ export async function callAdmin<Answer>(method: string, path: string, call: Call
   });
   request.on('timeout', () => request.destroy(new Error('it took too long')));
 
-  const { status, type, content } = await exchange(request, body).catch(({ code, message }: NodeJS.ErrnoException) => {
+  const { response, content } = await exchange(request, body).catch(({ code, message }: NodeJS.ErrnoException) => {
     if (code === 'ECONNREFUSED') throw new Error(`Nothing listens at ${url.href}. Is the gateway running?`);
     const doubt = method === 'GET' || dryRun ? '' : ' A change may have been stored all the same: see "history".';
     throw new Error(`No answer from ${url.href}: ${message}.${doubt}`);
   });
-  if (type === 'application/problem+json') throw new AdminError(JSON.parse(content) as Problem);
-  if (type === 'application/json' && status < 300) return JSON.parse(content) as Answer;
-  throw new Error(`${url.href} answered ${status}, and not as the admin API does. Is ADMIN_URL the admin port?`);
+  const { statusCode = 0, headers } = response;
+  if (!headers[ADMIN_MARK]) {
+    throw new Error(`${url.href} answered ${statusCode}, but not as the admin API. Is ADMIN_URL the admin port?`);
+  }
+  if (statusCode >= 400) throw new AdminError(JSON.parse(content) as Problem);
+  return JSON.parse(content) as Answer;
 }
 
 async function exchange(
-  request: http.ClientRequest,
+  request: ClientRequest,
   body: unknown,
-): Promise<{ status: number; type?: string; content: string }> {
-  const response = await new Promise<http.IncomingMessage>((done, fail) => {
+): Promise<{ response: IncomingMessage; content: string }> {
+  const response = await new Promise<IncomingMessage>((done, fail) => {
     request.on('response', done).on('error', fail).end(JSON.stringify(body));
   });
-  const type = response.headers['content-type']?.split(';')[0];
-  return { status: response.statusCode ?? 0, type, content: await text(response) };
+  return { response, content: await text(response) };
 }
 
 function userName(): string {
