@@ -12,7 +12,9 @@ export function addServerCommands(program: Command): void {
     .command('serve')
     .description('run one gateway, set up by environment variables')
     .action(async () => {
-      await (await import('../../serve.js')).serve();
+      const { serve } = await import('../../serve.js');
+      // A parent that forked this process may have ended while Nest was loading, when nobody was listening for that.
+      if (process.connected !== false) await serve();
       process.exit(0);
     });
 
