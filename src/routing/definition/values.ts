@@ -35,7 +35,7 @@ export const flag = parsed((value) =>
 );
 
 export const integer = (min = -Infinity, max = Infinity): z.ZodType<number> =>
-  parsed((value) => (/^\s*[+-]?\d+\s*$/.test(value) ? Number(value) : refuse(value, 'a whole number'))).pipe(
+  parsed((value) => (/^\s*[+-]?\d+(?:\.0+)?\s*$/.test(value) ? Number(value) : refuse(value, 'a whole number'))).pipe(
     z.number().min(min, `must be at least ${min}`).max(max, `must be at most ${max}`),
   );
 
