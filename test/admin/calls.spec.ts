@@ -1,0 +1,274 @@
+import { SCHEMAS } from '../../src/admin/openapi-schemas.js';
+import { eventually } from '../support/eventually.js';
+import { type Gateway, route, startFleet, TOKEN } from '../support/gateway.js';
+import { request } from '../support/http.js';
+
+const KEY = 'gateway:routes';
+const LIMITS = { MAX_ROUTES: 5, MAX_DOCUMENT_BYTES: 20_000, HISTORY_REVISIONS: 3 };
+const YAML = { 'content-type': 'application/yaml' };
+const JSON_TYPE = { 'content-type': 'application/json' };
+
+let fleet: Awaited<ReturnType<typeof startFleet>>;
+let gateway: Gateway;
+let admin: Gateway['admin'];
+let shop: ReturnType<typeof route>;
+let revision: number;
+
+const table = async () => (await admin('GET', '/routes')).json.routes;
+
+beforeAll(async () => {
+  fleet = await startFleet(1, { ...LIMITS, LOG_LEVEL: 'debug' });
+  [gateway] = fleet.gateways;
+  ({ admin } = gateway);
+  shop = route('shop', fleet.blue);
+});
+beforeEach(async () => ({ revision } = (await admin('PUT', '/routes', [shop])).json));
+
+describe('routes', () => {
+  test('GET gives the table or one route, under the ETag of the revision', async () => {
+    const [all, one] = [await admin('GET', '/routes'), await admin('GET', '/routes/shop')];
+    expect(all.json).toEqual({ revision, routes: [shop], loaded: true, state: 'applied' });
+    expect(one.json).toEqual(shop);
+    expect(all.headers.etag).toMatch(/^"\S{6,}"$/);
+    expect(one.headers.etag).toBe(all.headers.etag);
+  });
+
+  test('what GET gives, PUT takes, and it makes no new revision', async () => {
+    const { text } = await admin('GET', '/routes');
+    expect((await admin('PUT', '/routes', text, JSON_TYPE)).json).toMatchObject({ revision, converged: true });
+  });
+
+  test.each([YAML, { 'content-type': 'application/x-www-form-urlencoded' }, {}])(
+    'PUT takes an application.yml sent as %j',
+    async (headers) => {
+      const file = `\ufeffserver.port: 1\r\n---\r\nspring.cloud.gateway.routes:\r\n- id: 010 # 注释\r\n  uri: no://op\r\n`;
+      expect((await admin('PUT', '/routes', file, headers)).status).toBe(200);
+      expect(await table()).toEqual([{ id: '010', uri: 'no://op' }]);
+    },
+  );
+
+  test('PUT of one route adds it last or replaces it in place, with the id of the URL', async () => {
+    const id = 'a/b 商店';
+    await admin('PUT', `/routes/${encodeURIComponent(id)}`, 'uri: no://op\npredicates: [Path=/x]', YAML);
+    await admin('PUT', '/routes/shop', route('shop', fleet.green));
+    expect(await table()).toEqual([route('shop', fleet.green), { id, uri: 'no://op', predicates: ['Path=/x'] }]);
+  });
+
+  test('a dry run gives the diff of any change, and stores nothing', async () => {
+    const [moved, added] = [route('shop', fleet.green), route('new', fleet.blue)];
+    const diffOf = async (method: string, path: string, body?: unknown) =>
+      (await admin(method, `${path}?dryRun=true`, body)).json.diff;
+    const nothing = { added: [], changed: [], removed: [], reordered: false };
+
+    expect(await diffOf('PUT', '/routes', [added, moved])).toEqual({
+      ...nothing,
+      added: [{ id: 'new', after: added }],
+      changed: [{ id: 'shop', before: shop, after: moved }],
+    });
+    expect(await diffOf('DELETE', '/routes/shop')).toEqual({ ...nothing, removed: [{ id: 'shop', before: shop }] });
+    expect(await diffOf('POST', `/revisions/${revision}/rollback`)).toEqual(nothing);
+    expect((await admin('GET', '/routes')).json).toMatchObject({ revision, routes: [shop] });
+  });
+
+  test('a new order is a change, because it decides between equal routes', async () => {
+    const other = route('other', fleet.blue);
+    await admin('PUT', '/routes', [shop, other]);
+    expect((await admin('PUT', '/routes?dryRun=true', [other, shop])).json.diff.reordered).toBe(true);
+  });
+
+  test("another program's bad routes are reported, and can be mended one at a time", async () => {
+    await fleet.redis.client.set(KEY, JSON.stringify([shop, { id: 'a', uri: '?' }, { id: 'b', uri: '?' }]));
+    expect(await admin('POST', '/refresh')).toMatchObject({
+      status: 202,
+      json: { instances: [{ status: 'partial' }] },
+    });
+    expect((await admin('GET', '/instances')).json.instances).toMatchObject([
+      {
+        id: 'g1',
+        revision: revision + 1,
+        status: 'partial',
+        errors: [/"a", uri/, /"b", uri/].map((one) => expect.stringMatching(one)),
+      },
+    ]);
+    expect((await admin('PUT', '/routes/a', route('a', fleet.blue))).status).toBe(202);
+    expect((await admin('DELETE', '/routes/b')).status).toBe(200);
+  });
+});
+
+describe('a refusal is a problem that names its cause, and stores nothing', () => {
+  const typo = { id: 'typo', uri: 'no://op', filters: ['StripPrefx=1'] };
+  const many = Array.from({ length: 6 }, (_, n) => ({ id: `r${n}`, uri: 'no://op' }));
+  const deep = `[{"id": "a", "uri": "no://op", "metadata": {"a": ${'['.repeat(5000)}${']'.repeat(5000)}}}]`;
+  const stale = { 'if-match': '"stale"' };
+
+  test.each<[number, string, string, unknown?, object?]>([
+    [400, 'PUT /routes', 'at line 2', '[\n{"id" 1}]', JSON_TYPE],
+    [400, 'PUT /routes', '(2:', '- id: a\n uri: b', YAML],
+    [400, 'PUT /routes', 'UTF-8', Buffer.from([0xff, 0xfe, 0x5b, 0])],
+    [400, 'PUT /routes?dryrun=true', 'dryrun', []],
+    [400, 'PUT /routes?dryRun', 'dryRun', []],
+    [400, 'PUT /routes?timeoutMs=soon', 'timeoutMs', []],
+    [400, 'PUT /services?dryRun=true', 'no dry run', {}],
+    [400, 'GET /routes/%zz', 'decode'],
+    [404, 'GET /routes/nope', 'no route "nope"'],
+    [404, 'DELETE /routes/nope', 'no route "nope"'],
+    [404, 'DELETE /routes/', '/routes/'],
+    [404, 'GET /revisions/999', 'no revision 999'],
+    [404, 'POST /revisions/x/rollback', 'no revision x'],
+    [412, 'PUT /routes', 'has changed', [], stale],
+    [412, 'PUT /routes?dryRun=true', 'have changed', [], stale],
+    [412, 'DELETE /routes/shop', 'has changed', undefined, stale],
+    [412, 'PUT /services', 'has changed', {}, stale],
+    [413, 'PUT /routes', 'MAX_ROUTES (5)', many],
+    [413, 'PUT /routes', 'MAX_DOCUMENT_BYTES (20000)', `[]${' '.repeat(20_000)}`],
+    [413, 'PUT /routes', 'MAX_DOCUMENT_BYTES', `[]${' '.repeat(20_000)}`, { 'transfer-encoding': 'chunked' }],
+    [413, 'PUT /routes?dryRun=true', 'MAX_DOCUMENT_DEPTH', deep, JSON_TYPE],
+    [422, 'PUT /routes', 'Found no list', ''],
+    [422, 'PUT /routes', 'Found no list', { route: [] }],
+    [422, 'PUT /routes', 'default-filters', 'routes: []\ndefault-filters: [StripPrefix=1]'],
+    [422, 'PUT /routes', 'earlier one', [many[0], many[0]]],
+    [422, 'PUT /routes/', 'Found no list', many[0]],
+    [422, 'PUT /routes/typo', 'StripPrefx', typo],
+    [422, 'PUT /routes/other', 'differs from the id', many[0]],
+    [422, 'PUT /routes/a', '${name}', { uri: 'lb://${name}' }],
+    [422, 'PUT /routes/a', 'one route', []],
+    [422, 'PUT /routes/a', 'found 2', 'uri: no://op\n---\nuri: no://op'],
+    [422, 'PUT /services', 'no path', { shop: ['http://host/path'] }],
+    [422, 'PUT /services', 'found 0', ''],
+    [422, 'POST /match', 'must start with /', { path: 'shop' }],
+  ])('%i for %s: %s', async (...[status, call, cause, body, headers]) => {
+    const [method, path] = call.split(' ');
+    const answer = await admin(method, path, body, headers);
+    expect(answer.json).toMatchObject({ status, title: expect.any(String), detail: expect.stringContaining(cause) });
+    expect(answer.status).toBe(status);
+    expect(answer.headers['content-type']).toMatch(/^application\/problem\+json/);
+    expect(JSON.parse(await fleet.redis.client.get(KEY))).toEqual([shop]);
+  });
+
+  test('each mistake of a table is listed by route and field', async () => {
+    const { status, json } = await admin('PUT', '/routes', [shop, typo, { uri: 'no://op' }]);
+    expect(status).toBe(422);
+    expect(json.errors).toEqual([
+      { routeId: 'typo', field: 'filters[0]', message: expect.stringMatching(/StripPrefx.*StripPrefix/) },
+      { routeId: '#3', field: 'id', message: 'is required' },
+    ]);
+  });
+});
+
+describe('history', () => {
+  test('says when, by whom and what, and a rollback is a new revision', async () => {
+    const moved = route('shop', fleet.green);
+    await admin('PUT', '/routes', [moved], { 'x-changed-by': encodeURIComponent('李雷\n') });
+    const [entry] = (await admin('GET', '/revisions')).json.revisions;
+    expect(entry).toMatchObject({ revision: revision + 1, by: '李雷  (127.0.0.1)', summary: 'changed shop' });
+    expect(new Date(entry.at).toISOString()).toBe(entry.at);
+    for (const name of [entry.revision, entry.id]) {
+      const diff = { changed: [{ id: 'shop', before: shop, after: moved }] };
+      expect((await admin('GET', `/revisions/${name}`)).json).toMatchObject({ ...entry, routes: [moved], diff });
+    }
+
+    expect((await admin('POST', `/revisions/${revision}/rollback`)).json.revision).toBe(revision + 2);
+    expect(await gateway.served('/shop/x')).toBe('blue');
+  });
+
+  test('the oldest revision that is kept has no diff, rather than a wrong one', async () => {
+    for (const order of [1, 2, 3]) await admin('PUT', '/routes', [{ ...shop, order }]);
+    const { revisions } = (await admin('GET', '/revisions')).json;
+    expect(revisions.map((entry) => entry.revision - revision)).toEqual([3, 2, 1]);
+    const { json } = await admin('GET', `/revisions/${revision + 1}`);
+    expect([json.routes, json.diff]).toEqual([[{ ...shop, order: 1 }], undefined]);
+  });
+
+  test('a long name or id is not cut inside a character', async () => {
+    const long = `x${'😀'.repeat(120)}`;
+    await admin('PUT', '/routes', [shop, { id: long, uri: 'no://op' }], { 'x-changed-by': encodeURIComponent(long) });
+    const kept = `x${'😀'.repeat(99)}`;
+    const [entry] = (await admin('GET', '/revisions')).json.revisions;
+    expect(entry).toMatchObject({ by: `${kept} (127.0.0.1)`, summary: `added ${kept}` });
+  });
+});
+
+test('an lb:// route follows the service document', async () => {
+  await admin('PUT', '/routes', [route('shop', { url: 'lb://shop' })]);
+  expect(await gateway.served('/shop/x')).toBe(503);
+  const { headers } = await admin('GET', '/services');
+  const services = { shop: [fleet.green.url] };
+  expect((await admin('PUT', '/services', services, { 'if-match': headers.etag })).json.converged).toBe(true);
+  expect((await admin('GET', '/services')).json).toEqual(services);
+  expect(await gateway.served('/shop/x')).toBe('green');
+});
+
+test('POST /match gives the target, and why other routes lost', async () => {
+  const strict = { ...shop, id: 'strict', predicates: ['Path=/shop/**', 'Method=POST', 'Header=X-Beta'] };
+  await admin('PUT', '/routes', [strict, { ...shop, filters: ['StripPrefix=1'] }]);
+  const match = async (question: object) => (await admin('POST', '/match', question)).json;
+
+  expect(await match({ path: '/shop/a?b' })).toMatchObject({
+    routeId: 'shop',
+    target: `${fleet.blue.url}/a?b`,
+    rejected: [{ routeId: 'strict', predicate: 'Method' }],
+  });
+  expect((await match({ method: 'post', path: '/shop', headers: { 'X-Beta': '1' } })).routeId).toBe('strict');
+  expect((await match({ path: '/else' })).routeId).toBeNull();
+});
+
+describe('/openapi.json', () => {
+  let calls: { method: string; path: string; isPublic: boolean }[];
+
+  beforeAll(async () => {
+    const { paths } = (await request(gateway.adminPort, { path: '/openapi.json' })).json;
+    calls = Object.entries(paths).flatMap(([path, item]) =>
+      Object.entries(item)
+        .filter(([key]) => key !== 'parameters')
+        .map(([method, { security }]) => ({ method: method.toUpperCase(), path, isPublic: security?.length === 0 })),
+    );
+  });
+
+  test("lists exactly the calls that Nest has mapped, apart from the console's files", async () => {
+    await eventually(() => expect(gateway.output).toContain('"Listening"'));
+    const controllers = gateway.output
+      .split('"context":"RoutesResolver"')
+      .filter((log) => !/^,"msg":"Console/.test(log));
+    const mapped = [...controllers.join('').matchAll(/Mapped \{(\S+), (\w+)\} route/g)].map(
+      ([, path, method]) => `${method} ${path.replace(/:(\w+)/, '{$1}')}`,
+    );
+    expect(mapped).toContain('PUT /routes/{id}');
+    expect(calls.map(({ method, path }) => `${method} ${path}`).sort()).toEqual(mapped.sort());
+  });
+
+  test('marks as public the only calls that work without the right token', async () => {
+    const publicPaths = calls.filter(({ isPublic }) => isPublic).map(({ path }) => path);
+    expect(publicPaths).toEqual(['/health/live', '/health/ready', '/metrics', '/openapi.json']);
+    for (const { method, path, isPublic } of calls) {
+      for (const authorization of ['', 'Bearer wrong', `Basic ${TOKEN}`]) {
+        const { status, headers } = await admin(method, path.replace(/\{\w+\}/, 'shop'), undefined, { authorization });
+        const expected = isPublic ? [200, undefined] : [401, 'Bearer'];
+        expect([method, path, status, headers['www-authenticate']]).toEqual([method, path, ...expected]);
+      }
+    }
+  });
+
+  test.each<[keyof typeof SCHEMAS, string, unknown?]>([
+    ['RouteList', 'GET /routes'],
+    ['Report', 'POST /refresh'],
+    ['Preview', 'PUT /routes?dryRun=true', []],
+    ['Instances', 'GET /instances'],
+    ['Status', 'GET /status'],
+    ['Revisions', 'GET /revisions'],
+    ['Explanation', 'POST /match', { path: '/shop' }],
+    ['Problem', 'PUT /routes', [{}]],
+  ])('describes every member of a %s', async (...[name, call, body]) => {
+    const [method, path] = call.split(' ');
+    const { json } = await admin(method, path, body);
+    expect(SCHEMAS[name].parse(json)).toEqual(json);
+  });
+});
+
+test('answers carry no header of Express, such as an ETag that is not a revision', async () => {
+  const { headers } = await admin('GET', '/instances');
+  expect([headers['x-powered-by'], headers.etag]).toEqual([undefined, undefined]);
+});
+
+test('the proxy port has no admin API', async () => {
+  expect(await gateway.served('/routes', { authorization: `Bearer ${TOKEN}` })).toBe(404);
+});

@@ -1,0 +1,127 @@
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { eventually } from '../support/eventually.js';
+import { BIN } from '../support/gateway.js';
+import { request } from '../support/http.js';
+import { listen } from '../support/ports.js';
+import { launch } from '../support/process.js';
+import { startRedis } from '../support/redis.js';
+import { defer, tempDir } from '../support/scope.js';
+
+let port: number;
+let cwd: string;
+
+beforeEach(async () => {
+  // A block of ports above those of the other tests. The one after the fleet's is held, as a lock on the block.
+  do port = 31_030 + 30 * randomInt(55);
+  while (!(await listen(createServer(), port + 3).catch(() => false)));
+  cwd = join(tempDir(), "it's a $folder");
+  mkdirSync(cwd);
+  // Wherever the tests' own Redis was installed, `up` finds it too.
+  symlinkSync(resolve('.cache'), join(cwd, '.cache'));
+});
+
+function launchUp(env = {}) {
+  const options = { cwd, env: { PATH: process.env.PATH, ...env }, detached: true };
+  const up = launch(process.execPath, [BIN, 'up', '--port', `${port}`], options);
+  defer(() => up.end('SIGTERM'));
+  return up;
+}
+
+/** The process ids of the living, each with its parent's. */
+const processes = () =>
+  execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' })
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .filter(([, , state]) => state && !state.startsWith('Z'))
+    .map(([pid, parent]) => ({ pid: Number(pid), parent: Number(parent) }));
+
+const descendants = (root: number, all = processes()): number[] =>
+  all.filter(({ parent }) => parent === root).flatMap(({ pid }) => [pid, ...descendants(pid, all)]);
+
+/** Gives a way to ask which of these still run. Those that a failed test leaves are ended with it. */
+function watch(family: number[]) {
+  const survivors = () => processes().filter(({ pid }) => family.includes(pid));
+  // One may end by itself in between.
+  defer(() => survivors().forEach(({ pid }) => spawnSync('sh', ['-c', `kill -9 ${pid}`])));
+  return survivors;
+}
+
+async function startUp(env = {}) {
+  const up = launchUp(env);
+  await eventually(() => expect(up.output).toContain('Ctrl-C stops'), 50_000);
+  const family = descendants(up.child.pid);
+  return Object.assign(up, { family, survivors: watch(family) });
+}
+
+const hellos = () =>
+  Promise.all([0, 1, 2].map(async (n) => (await request(port + n, { path: '/hello' })).json.message));
+
+test('says hello, takes the lines that it prints, stops on Ctrl-C, and remembers', async () => {
+  const up = await startUp();
+  expect(await hellos()).toEqual(Array(3).fill('Hello from blue'));
+
+  const lines = up.output.match(/^ {2}(?:curl|export|node) .*/gm);
+  const { stdout } = await promisify(execFile)('sh', ['-ec', lines.join('\n')], {
+    cwd,
+    env: { PATH: process.env.PATH },
+  });
+  const token = readFileSync(join(cwd, '.data/admin-token'), 'utf8').trim();
+  expect(stdout).toContain('Hello from blue');
+  expect(stdout.match(/"status":"applied"/g)).toHaveLength(3);
+  expect(stdout).toContain('3 instances, all at revision 2.');
+  expect(stdout).toContain(`http://127.0.0.1:${port - 9}/#token=${token}\n`);
+  expect(await hellos()).toEqual(Array(3).fill('Hello from green'));
+
+  expect(up.family.length).toBeGreaterThanOrEqual(5);
+  process.kill(-up.child.pid, 'SIGINT');
+  expect(await up.ended).toEqual({ code: 0, signal: null });
+  expect(up.survivors()).toEqual([]);
+  expect(up.output).not.toContain(token);
+  expect(up.output).toMatch(/^\nThree gateways[^]*Ctrl-C stops everything.\n\n$/);
+
+  const again = await startUp();
+  expect(await hellos()).toEqual(Array(3).fill('Hello from green'));
+  const headers = { authorization: `Bearer ${token}` };
+  expect((await request(port - 9, { path: '/revisions', headers })).json.revisions).toHaveLength(2);
+
+  again.child.kill('SIGKILL');
+  await eventually(() => expect(again.survivors()).toEqual([]));
+}, 120_000);
+
+test('uses REDIS_URL instead of a Redis of its own, and stops whole if a gateway dies', async () => {
+  const redis = await startRedis();
+  const up = await startUp({ REDIS_URL: redis.url, ABSENCE_MS: '200' });
+  expect(JSON.parse(await redis.client.get('gateway:routes'))).toMatchObject([{ id: 'hello' }]);
+  expect([up.family.length, existsSync(join(cwd, '.data/redis'))]).toEqual([3, false]);
+
+  process.kill(up.family[0], 'SIGKILL');
+  expect((await up.ended).code).toBe(1);
+  expect(up.output).toMatch(/gateway-\d has stopped/);
+  expect(up.survivors()).toEqual([]);
+  expect(await redis.client.ping()).toBe('PONG');
+});
+
+test('leaves nothing when it is killed while its gateways are still starting', async () => {
+  const up = launchUp();
+  const family = await eventually(() => {
+    const found = descendants(up.child.pid);
+    expect(found.length).toBeGreaterThanOrEqual(5);
+    return found;
+  });
+  const survivors = watch(family);
+  up.child.kill('SIGKILL');
+  await eventually(() => expect(survivors()).toEqual([]), 40_000);
+});
+
+test('names a port that is in use, and starts nothing', async () => {
+  await listen(createServer(), port + 1);
+  const up = launchUp();
+  expect((await up.ended).code).toBe(1);
+  expect(up.output).toMatch(new RegExp(`^Port ${port + 1} is in use.*--port`));
+  expect(existsSync(join(cwd, '.data'))).toBe(false);
+});
