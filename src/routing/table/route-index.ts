@@ -27,6 +27,7 @@ function addRank(trie: PatternTrie<Ranks>, paths: Patterns, rank: number): void 
 /** Narrows a table down to the routes whose Host and Path patterns may match a request. */
 export class RouteIndex {
   private readonly anyHost = new PatternTrie<Ranks>();
+  /** By labels from the right, which hosts have in common. */
   private byHost: PatternTrie<PatternTrie<Ranks>> | undefined;
 
   constructor(routes: readonly Route[]) {
@@ -36,14 +37,17 @@ export class RouteIndex {
       if (!hosts) return addRank(this.anyHost, paths, rank);
       this.byHost ??= new PatternTrie();
       const indexed = hosts.length * paths.length > MOST_HOST_AND_PATH_PAIRS ? ANY_PATH : paths;
-      for (const { parts } of hosts) addRank((this.byHost.nodeFor(parts).value ??= new PatternTrie()), indexed, rank);
+      for (const { parts } of hosts) {
+        const node = this.byHost.nodeFor(parts.toReversed());
+        addRank((node.value ??= new PatternTrie()), indexed, rank);
+      }
     });
   }
 
   candidates(request: RouteRequest): Ranks[] {
     const found = this.anyHost.collect(request.segments, []);
     if (this.byHost)
-      for (const paths of this.byHost.collect(request.labels, [])) paths.collect(request.segments, found);
+      for (const paths of this.byHost.collect(request.labels.toReversed(), [])) paths.collect(request.segments, found);
     return found;
   }
 }
