@@ -4,7 +4,7 @@ export { describeProblem, type RouteProblem } from './definition/problem.js';
 export type { RouteDefinition } from './definition/route-definition.js';
 export { isRecord, relaxed } from './definition/values.js';
 export { Exchange } from './http/exchange.js';
-export type { Outcome, RateLimitStore, ResponseHead, UpstreamResponse } from './filters/filter.js';
+export type { Outcome, RateLimitStore, UpstreamResponse } from './filters/filter.js';
 export { HeaderList } from './http/header-list.js';
 export { BadRequestError, Reply } from './http/reply.js';
 export { RouteRequest } from './http/route-request.js';
