@@ -1,0 +1,37 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { CORES, Program } from './process.js';
+import { interleave } from './results.js';
+
+const SCRIPT = join(import.meta.dirname, 'load.lua');
+const CONNECTIONS = 64;
+const WARM_UP_SECONDS = 5;
+const ROUND_SECONDS = 2;
+
+export const LOAD_PROGRAMS = ['redis-server', 'nginx', 'wrk', 'taskset'];
+
+let nextItem = 0;
+
+/** Sends a proxy as much as it takes. Throws if a single request fails or gets a wrong answer. */
+export async function load({ name, port, program, routes }, seconds) {
+  const options = ['-t1', `-c${CONNECTIONS}`, `-d${seconds}s`, '--timeout', '10s', '-s', SCRIPT];
+  const args = [`http://127.0.0.1:${port}`, '--', routes.length, routes[0].upstream, nextItem];
+  const cpuBefore = program.cpuMs;
+  const wrk = new Program('wrk', [...options, ...args], { core: CORES.rest });
+  assert.equal((await wrk.ended)[0], 0, wrk.output);
+  const cpuMs = program.cpuMs - cpuBefore;
+
+  const { requests, failed, seconds: took, p50, p99 } = JSON.parse(wrk.output.trim().split('\n').at(-1));
+  assert(requests > 0 && failed === 0, `${name}: ${failed} of ${requests} requests failed\n${program.output}`);
+  nextItem += requests + CONNECTIONS;
+  return { requests, perSecond: requests / took, perCpuSecond: (1000 * requests) / cpuMs, p50, p99 };
+}
+
+export const warmUp = (proxy) => load(proxy, WARM_UP_SECONDS);
+
+export async function compareUnderLoad(proxies, rounds) {
+  for (const proxy of proxies) await warmUp(proxy);
+  const results = await interleave(proxies, rounds, (proxy) => load(proxy, ROUND_SECONDS));
+  results.print({ perCpuSecond: 'Requests per CPU second', perSecond: 'Requests a second', p99: 'p99 ms' });
+  return results;
+}

@@ -1,0 +1,26 @@
+import { compareUnderLoad, LOAD_PROGRAMS } from '../harness/load.js';
+import { printRatio } from '../harness/results.js';
+import { routesTo, startProxy, startUpstreams } from '../harness/site.js';
+import { gateway } from '../peers/proxies/index.js';
+
+export const title = 'requests spread over 10,000 routes';
+export const needs = LOAD_PROGRAMS;
+
+const ROUNDS = 11;
+
+export async function run() {
+  const [upstream] = await startUpstreams();
+  const many = routesTo(upstream, 10_000);
+  const start = (name, routes) => startProxy({ ...gateway, name }, routes);
+  const one = await start('One route', routesTo(upstream, 1));
+  const byPath = await start('10,000 by path', many);
+  const byHost = await start(
+    '10,000 by host',
+    many.map((route) => ({ ...route, byHost: true })),
+  );
+
+  const results = await compareUnderLoad([one, byPath, byHost], ROUNDS);
+  for (const proxy of [byPath, byHost]) {
+    printRatio(`${proxy.name}, to one route`, results.ratio('perCpuSecond', proxy, one), { least: 0.9 });
+  }
+}
