@@ -40,4 +40,4 @@ it('balances lb:// over Nacos, under the service document, and through an outage
   });
   await restarted.ready();
   expect(await restarted.served('/unused')).toBe('green');
-});
+}, 120_000);

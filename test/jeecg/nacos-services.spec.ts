@@ -59,11 +59,7 @@ describe.each(['2.x', '3.2'] as const)('Nacos %s', (version) => {
   it('logs in once for all services, and again when Nacos no longer takes the token', async () => {
     const nacos = await startNacos(version, LOGIN);
     nacos.register('shop', [at(1)]);
-    const { resolve, lists } = await watch(
-      nacos.url,
-      { ...CREDENTIALS, NACOS_POLL_MS: '1000' },
-      new Set(['shop', 'a']),
-    );
+    const { resolve, lists } = await watch(nacos.url, CREDENTIALS, new Set(['shop', 'a']));
     expect(await Promise.all([resolve(), resolve('a')])).toEqual([[instance(1)], []]);
     expect(nacos.logins).toBe(1);
     nacos.tokens.clear();
@@ -156,7 +152,7 @@ describe('the list of a service', () => {
   });
 
   it('outlasts the empty lists of a Nacos that has just restarted, but not for ever', async () => {
-    const { resolve, logs, lists } = await watch(nacos.url, { NACOS_POLL_MS: '300' });
+    const { resolve, logs, lists } = await watch(nacos.url, { NACOS_POLL_MS: '100' });
     await lists(BOTH);
     nacos.fault = 'reset';
     await logs(/look-up failed/);

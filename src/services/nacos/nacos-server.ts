@@ -81,20 +81,24 @@ export class NacosServer {
       });
     // If this fails the old token may still do, and once it does not, the failure is reported below.
     if (this.token && performance.now() > this.token.renewAt) await this.logIn(api).catch(() => undefined);
+    const { token } = this;
     try {
       return await ask();
     } catch (error) {
       if (!hasStatus(error, DENIED) || NACOS_USERNAME === undefined) throw error;
-      await this.logIn(api);
+      if (this.token === token) await this.logIn(api);
       return ask();
     }
   }
 
   /** The look-ups of one round share a login, and its failure too. */
   private logIn(api: Api): Promise<void> {
-    const now = performance.now();
-    if (this.login?.api !== api || now >= this.login.sharedUntil) {
-      this.login = { api, done: this.fetchToken(api), sharedUntil: now + this.settings.NACOS_POLL_MS };
+    if (this.login?.api !== api || performance.now() >= this.login.sharedUntil) {
+      const done = this.fetchToken(api).finally(() => {
+        login.sharedUntil = performance.now() + this.settings.NACOS_POLL_MS;
+      });
+      const login = { api, done, sharedUntil: Infinity };
+      this.login = login;
     }
     return this.login.done;
   }

@@ -28,7 +28,7 @@ export class ServiceWatch {
   private first?: Promise<Instances>;
   private asking?: Promise<void>;
   private failure?: string;
-  private graceUntil = 0;
+  private gracePolls = 0;
 
   constructor(
     private readonly service: string,
@@ -61,7 +61,8 @@ export class ServiceWatch {
     const { service, context } = this;
     if (this.failure !== undefined) context.log.info({ service }, 'Nacos answers again');
     this.failure = undefined;
-    if (hosts.length === 0 && performance.now() < this.graceUntil) return;
+    if (hosts.length === 0 && this.gracePolls-- > 0) return;
+    this.gracePolls = 0;
     const instances = usableInstances(hosts);
     // The proxy keeps its turn for as long as a list is the same object.
     if (!this.instances || !isDeepStrictEqual(this.instances, instances)) {
@@ -75,12 +76,12 @@ export class ServiceWatch {
   }
 
   private failed(cause: string): void {
-    const { log, settings, signal } = this.context;
+    const { log, signal } = this.context;
     const instances = this.lastKnown().length;
     if (cause !== this.failure && !signal.aborted) {
       log.warn({ service: this.service, cause, instances }, 'Nacos look-up failed; keeping the last known list');
     }
     this.failure = cause;
-    this.graceUntil = performance.now() + GRACE_POLLS * settings.NACOS_POLL_MS;
+    this.gracePolls = GRACE_POLLS;
   }
 }
