@@ -28,6 +28,12 @@ export default {
       { path: '^src/routing/' },
       { path: ['^node_modules/@nestjs/', '^libs/', '^src/(?!routing/)'] },
     ),
+    forbid(
+      'browser-takes-only-types-from-the-server',
+      { path: '^src/console/ui/' },
+      { path: '^(src|libs)/', pathNot: '^src/console/ui/', dependencyTypesNot: ['type-only'] },
+    ),
+    forbid('server-never-imports-browser-code', { pathNot: '^src/console/ui/' }, { path: '^src/console/ui/' }),
   ],
   options: {
     exclude: '\\.spec\\.ts$',

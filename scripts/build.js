@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
+import { bundleConsole } from './bundle-console.js';
 import { bundleGateway } from './bundle-gateway.js';
 
 // Types are checked by `npm run check:types`; leaving that out here keeps `npm start` quick.
@@ -14,4 +15,4 @@ async function compile(project) {
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([compile('tsconfig.json'), compile('libs/redis-broadcast/tsconfig.cjs.json')]);
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
-await bundleGateway();
+await bundleGateway(await bundleConsole());

@@ -11,7 +11,8 @@ const NEST_OPTIONAL = [
   'file-type',
 ];
 
-export async function bundleGateway() {
+/** `consoleInputs` are the files in the browser's bundle, whose packages need a notice too. */
+export async function bundleGateway(consoleInputs) {
   const { metafile } = await build({
     entryPoints: ['dist/src/main.js'],
     outdir: 'dist/gateway',
@@ -29,7 +30,7 @@ export async function bundleGateway() {
     },
     logLevel: 'warning',
   });
-  writeFileSync('dist/gateway/THIRD-PARTY-NOTICES.txt', notices(Object.keys(metafile.inputs)));
+  writeFileSync('dist/gateway/THIRD-PARTY-NOTICES.txt', notices([...Object.keys(metafile.inputs), ...consoleInputs]));
 }
 
 function notices(inputs) {

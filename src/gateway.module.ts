@@ -11,6 +11,7 @@ import { RevisionsController } from './admin/revisions.controller.js';
 import { RoutesController } from './admin/routes.controller.js';
 import { ServicesController } from './admin/services.controller.js';
 import { TokenGuard } from './admin/token.guard.js';
+import { ConsoleController } from './console/console.controller.js';
 import { JsonLog } from './observability/json-log.js';
 import { Metrics } from './observability/metrics.js';
 import { RedisRateLimits } from './route-store/redis-rate-limits.js';
@@ -34,6 +35,7 @@ import { Traffic } from './traffic.js';
     FleetController,
     MatchController,
     ProbesController,
+    ConsoleController,
   ],
   providers: [
     RouteStore.provider,

@@ -1,0 +1,49 @@
+import type { DocumentReport } from 'nestjs-redis-broadcast';
+import type { VNode } from 'preact';
+import { Dialog } from '../components/dialog.js';
+import { Errors, Notice } from '../components/feedback.js';
+import { Grid } from '../components/page.js';
+import { StandingBadge } from '../components/standing.js';
+import { counted } from '../data/text.js';
+
+/** Who applied a change, instance by instance. */
+export function ReportDialog({ report, onClose }: { report: DocumentReport; onClose: () => void }): VNode {
+  const { revision, converged, instances, lost } = report;
+  const applied = instances.filter(({ status }) => status === 'applied').length;
+  return (
+    <Dialog
+      title={converged ? `Revision ${revision} is live` : `Revision ${revision} is not fully applied`}
+      onClose={onClose}
+      onSubmit={onClose}
+      actions={
+        <button class="primary" autofocus>
+          Done
+        </button>
+      }
+    >
+      <Notice
+        tone={converged ? 'good' : 'warn'}
+        title={`Applied by ${applied} of ${counted(instances.length, 'instance')}`}
+      >
+        {instances.some(({ status }) => status === 'silent') && (
+          <p>The revision is stored. A silent instance applies it as soon as it reaches Redis.</p>
+        )}
+      </Notice>
+      <div class="card">
+        <Grid label="Report" class="report" columns={['Instance', 'Status', 'Time']}>
+          {instances.map(({ id, status, ms, errors }) => (
+            <tr>
+              <th scope="row">{id}</th>
+              <td>
+                <StandingBadge standing={status} />
+                <Errors errors={errors} />
+              </td>
+              <td class="muted">{ms === undefined ? 'no answer' : `${Math.round(ms)} ms`}</td>
+            </tr>
+          ))}
+        </Grid>
+      </div>
+      {lost.length > 0 && <p class="muted">Vanished in the last hour, and not counted: {lost.join(', ')}.</p>}
+    </Dialog>
+  );
+}

@@ -1,0 +1,47 @@
+import type { VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+
+interface YamlFieldProps {
+  label: string;
+  value: string;
+  onInput: (text: string) => void;
+  invalid?: boolean;
+  autofocus?: boolean;
+}
+
+/** A text area with line numbers, because that is how the gateway points at a mistake in YAML. */
+export function YamlField({ label, value, onInput, invalid, autofocus }: YamlFieldProps): VNode {
+  const numbers = value.split('\n').map((_, index) => index + 1);
+  return (
+    <label class="field">
+      {label}
+      <span class="yaml">
+        <span aria-hidden="true">{numbers.join('\n')}</span>
+        <textarea
+          value={value}
+          rows={Math.max(numbers.length + 1, 11)}
+          wrap="off"
+          spellcheck={false}
+          autocapitalize="off"
+          autofocus={autofocus}
+          aria-label={label}
+          aria-invalid={invalid}
+          onInput={(event) => onInput(event.currentTarget.value)}
+        />
+      </span>
+    </label>
+  );
+}
+
+/** Asks before an unsaved draft is lost: when the page is left, and when the function that this returns is called. */
+export function useDraftGuard(unsaved: boolean, leave: () => void): () => void {
+  useEffect(() => {
+    if (!unsaved) return;
+    const ask = (event: Event): void => event.preventDefault();
+    addEventListener('beforeunload', ask);
+    return () => removeEventListener('beforeunload', ask);
+  }, [unsaved]);
+  return () => {
+    if (!unsaved || confirm('Discard your unsaved changes?')) leave();
+  };
+}

@@ -1,0 +1,27 @@
+import type { GatewayInstance } from '../../../admin/fleet.controller.js';
+import type { Standing } from '../components/standing.js';
+import { useLive } from '../data/live.js';
+
+interface Fleet {
+  /** The newest revision that any instance is known to have. */
+  revision: number;
+  /** Nothing while the fleet cannot be read: an old list would claim that all is well. */
+  members?: (GatewayInstance & { standing: Standing })[];
+}
+
+export function useFleet(): Fleet {
+  const { fleet, status } = useLive();
+  const instances = fleet.error ? undefined : fleet.data?.instances;
+  // This page's own instance comes first, so it wins where two revisions share a number.
+  const newest = (instances ?? [])
+    .filter((instance) => instance.status !== 'silent')
+    .reduce<{ revision: number; revisionId: string }>(
+      (best, other) => (other.revision > best.revision ? other : best),
+      status.data?.routes ?? { revision: -1, revisionId: '' },
+    );
+  const members = instances?.map((instance) => {
+    const behind = instance.status === 'applied' && instance.revisionId !== newest.revisionId;
+    return { ...instance, standing: behind ? ('behind' as const) : instance.status };
+  });
+  return { revision: newest.revision, members };
+}

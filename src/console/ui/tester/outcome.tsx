@@ -1,0 +1,81 @@
+import type { VNode } from 'preact';
+import type { Explanation } from '../../../routing/index.js';
+import { Notice } from '../components/feedback.js';
+import { Grid } from '../components/page.js';
+import { useLive } from '../data/live.js';
+import { linkTo } from '../data/place.js';
+import { counted } from '../data/text.js';
+
+const RouteLink = ({ id }: { id: string }): VNode => <a href={linkTo('routes', id)}>{id}</a>;
+
+function Verdict({ routeId, target, variables, error }: Explanation): VNode {
+  if (routeId === null) {
+    return error ? (
+      <Notice tone="bad" title="The gateway refuses this request">
+        <p>{error}</p>
+      </Notice>
+    ) : (
+      <Notice tone="warn" title="No route matches">
+        <p>The gateway answers 404.</p>
+      </Notice>
+    );
+  }
+  return (
+    <Notice tone={error ? 'bad' : 'good'} title={error ? 'A route matches, but fails' : 'A route matches'}>
+      {error && <p>{error}</p>}
+      <dl class="facts">
+        <dt>Route</dt>
+        <dd>
+          <RouteLink id={routeId} />
+        </dd>
+        {target && <dt>Sent to</dt>}
+        {target && <dd class="mono">{target}</dd>}
+        {Object.entries(variables).map(([name, value]) => (
+          <>
+            <dt class="mono">{`{${name}}`}</dt>
+            <dd class="mono">{value}</dd>
+          </>
+        ))}
+      </dl>
+    </Notice>
+  );
+}
+
+/** Where a request would go, and why not elsewhere. */
+export function Outcome({ explanation }: { explanation: Explanation }): VNode {
+  const disabled = useLive().table.data?.rows.filter(({ enabled }) => !enabled).length ?? 0;
+  return (
+    <>
+      <Verdict {...explanation} />
+      {explanation.rejected.length > 0 && (
+        <section class="card">
+          <header>
+            <h2>Why not these routes</h2>
+            <small>Nearest first</small>
+          </header>
+          <Grid label="Rejected routes" class="rejected" columns={['Route', 'Failed on', 'Reason']}>
+            {explanation.rejected.map(({ routeId, predicate, reason }) => (
+              <tr>
+                <th scope="row">
+                  <RouteLink id={routeId} />
+                </th>
+                <td>
+                  <div class="chips">
+                    <code>{predicate}</code>
+                  </div>
+                </td>
+                <td>{reason}</td>
+              </tr>
+            ))}
+          </Grid>
+        </section>
+      )}
+      {disabled > 0 && (
+        <p class="muted">
+          The table has <a href={linkTo('routes', 'is:disabled')}>{counted(disabled, 'disabled route')}</a>, which no
+          request can match.
+        </p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,74 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
+import { eventually } from '../support/eventually.js';
+import { TOKEN } from '../support/gateway.js';
+import { defer } from '../support/scope.js';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+const MISSING = 'No Chromium found: put one on PATH, or set CHROMIUM_PATH';
+
+const executablePath =
+  process.env.CHROMIUM_PATH ||
+  process.env.PATH.split(delimiter)
+    .flatMap((folder) => NAMES.map((name) => join(folder, name)))
+    .find((path) => existsSync(path));
+
+let browser: Browser;
+
+/** Tests that share one Chromium. Without one they are skipped, except in CI. */
+export function describeInBrowser(name: string, tests: () => void) {
+  if (!executablePath && process.env.CI !== 'true') {
+    process.stderr.write(`${MISSING}. Skipping the tests of ${name}.\n`);
+    return describe.skip(name, tests);
+  }
+  describe(name, () => {
+    beforeAll(async () => {
+      if (!executablePath) throw new Error(MISSING);
+      browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+      defer(() => browser.close());
+    });
+    tests();
+  });
+}
+
+/**
+ * Opens the console in a new tab. Whatever the test does there, it fails on a script error, a CSP violation, a request
+ * to anywhere but under `base`, or the token in a URL.
+ */
+export async function openConsole(base: string, hash = `#token=${TOKEN}`, options: BrowserContextOptions = {}) {
+  const context = await browser.newContext({ reducedMotion: 'reduce', ...options });
+  context.setDefaultTimeout(20_000);
+  const page = await context.newPage();
+  const requests: string[] = [];
+  const faults: string[] = [];
+  page.on('request', (request) => requests.push(request.url()));
+  page.on('pageerror', (error) => faults.push(error.message));
+  await page.exposeFunction('reportViolation', (directive: string) => faults.push(`CSP: ${directive}`));
+  await page.addInitScript(`addEventListener('securitypolicyviolation', (e) => reportViolation(e.violatedDirective))`);
+  defer(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+    expect(requests.filter((url) => !url.startsWith(base) || url.includes(TOKEN))).toEqual([]);
+  });
+  await page.goto(base + hash);
+  return Object.assign(page, { urls: requests, faults });
+}
+
+export const consoleUrl = ({ adminPort }: { adminPort: number }) => `http://127.0.0.1:${adminPort}/`;
+
+export const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
+
+/** The dialog on top. */
+export const dialog = (page: Page) => page.getByRole('dialog').last();
+
+export const visit = (page: Page, name: string) => page.getByRole('navigation').getByRole('link', { name }).click();
+
+export const shows = (within: Locator, text: string | RegExp) =>
+  eventually(async () => expect(await within.innerText()).toMatch(text));
+
+/** The text of each row of a table, with single spaces. */
+export async function rowsOf(page: Page, table: string) {
+  const rows = await page.locator(`table[aria-label="${table}"] tbody tr`).allInnerTexts();
+  return rows.map((row) => row.replace(/\s+/g, ' ').trim());
+}

@@ -1,0 +1,222 @@
+import type { Page } from 'playwright-core';
+import { eventually } from '../support/eventually.js';
+import { type Gateway, route, served, startFleet } from '../support/gateway.js';
+import { button, consoleUrl, describeInBrowser, dialog, openConsole, rowsOf, shows, visit } from './browser.js';
+
+describeInBrowser('operating a fleet from the console', () => {
+  let fleet: Awaited<ReturnType<typeof startFleet>>;
+  let gateway: Gateway;
+  let page: Page;
+
+  beforeAll(async () => {
+    fleet = await startFleet(3);
+    [gateway] = fleet.gateways;
+  });
+
+  beforeEach(async () => {
+    await gateway.admin('PUT', '/routes', [route('shop', fleet.blue), route('blog', fleet.blue)]);
+    page = await openConsole(consoleUrl(gateway));
+    await visit(page, 'Routes');
+  });
+
+  const editor = () => page.getByLabel(/\(YAML\)/).last();
+  const stored = async (id: string) => (await gateway.admin('GET', `/routes/${id}`)).json;
+  const changeElsewhere = (id: string, more: object) =>
+    fleet.gateways[1].admin('PUT', `/routes/${id}`, route(id, fleet.blue, more), { 'x-changed-by': 'deploy' });
+
+  async function edit(id: string, from: string, to: string) {
+    await button(page, `Edit ${id}`).click();
+    await editor().fill((await editor().inputValue()).replace(from, to));
+  }
+
+  async function confirm(verb: string) {
+    await button(dialog(page), verb).click();
+    await shows(dialog(page), 'Applied by 3 of 3 instances');
+    const lines = ['g1', 'g2', 'g3'].map((id) => expect.stringMatching(`^${id} Applied \\d+ ms$`));
+    expect(await rowsOf(page, 'Report')).toEqual(lines);
+    await button(page, 'Done').click();
+  }
+
+  async function applyFile(text: string) {
+    const [chooser] = await Promise.all([page.waitForEvent('filechooser'), button(page, 'Apply file').click()]);
+    await chooser.setFiles({ name: 'routes.yml', mimeType: 'text/yaml', buffer: Buffer.from(text) });
+  }
+
+  test('apply a file, see three confirm, break a route, find out why, and roll back', async () => {
+    await applyFile('');
+    await shows(dialog(page), 'This change cannot be made');
+    await button(page, 'Cancel').click();
+    await applyFile(
+      `\uFEFF# 订单\r\n- id: orders\r\n  uri: ${fleet.green.url}\r\n  predicates: ['Path=/orders/**']\r\n`,
+    );
+    await shows(dialog(page), '2 removed, 1 added');
+    expect(await gateway.served('/orders/1')).toBe(404);
+    await confirm('Apply');
+    expect(await served(fleet.gateways, '/orders/1')).toEqual(['green', 'green', 'green']);
+
+    await edit('orders', '/orders/', '/oders/');
+    await button(page, 'Review change').click();
+    await shows(dialog(page).locator('del'), 'Path=/orders/**');
+    await shows(dialog(page).locator('ins'), 'Path=/oders/**');
+    await confirm('Save');
+    expect(await served(fleet.gateways, '/orders/1')).toEqual([404, 404, 404]);
+
+    await visit(page, 'Tester');
+    await page.getByLabel('Path or URL').fill('http://shop.example/orders/1?full');
+    await button(page, 'Test request').click();
+    await shows(page.locator('main'), 'No route matches');
+    expect(await rowsOf(page, 'Rejected routes')).toEqual([expect.stringMatching(/^orders Path .*\/oders\/\*\*/)]);
+
+    await visit(page, 'History');
+    await shows(page.getByRole('listitem').filter({ hasText: 'current' }), /changed orders[^]*console/i);
+    await button(page, 'Undo this change').click();
+    await confirm('Roll back');
+    expect(await served(fleet.gateways, '/orders/1')).toEqual(['green', 'green', 'green']);
+
+    await visit(page, 'Tester');
+    await shows(page.locator('main'), `${fleet.green.url}/orders/1?full`);
+  });
+
+  test('checks a new route as it is typed, and refuses an id that is taken', async () => {
+    const before = await stored('shop');
+    await button(page, 'Add route').click();
+    await page.getByLabel('Route id').fill('shop');
+    await button(page, 'Review change').click();
+    await shows(dialog(page), 'A route with this id exists');
+    await page.getByLabel('Route id').fill('..');
+    await shows(dialog(page), 'no URL can name it');
+
+    await page.getByLabel('Route id').fill('新 a/b?');
+    await editor().fill(`uri: ${fleet.green.url}\npredicates: [Paht=/new]`);
+    await shows(dialog(page), /predicates\[0\]: .*"Path"/);
+    await editor().fill(`uri: ${fleet.green.url}\npredicates: [Path=/new]`);
+    await button(page, 'Review change').click();
+    await confirm('Save');
+    expect(await stored(encodeURIComponent('新 a/b?'))).toMatchObject({ uri: fleet.green.url });
+    expect(await stored('shop')).toEqual(before);
+  });
+
+  test('an edit leaves the rest of a route as it was', async () => {
+    const texts = ['no', '007', '1.10', '0x1F', '1e3', '~', '2026-01-01', ' a: #b ', 'one\ntwo\n', '*x', '', '中文'];
+    const metadata = { texts, '<<': 'key', others: [1.5, true, null, {}] };
+    await changeElsewhere('shop', { metadata, order: 9 });
+    await shows(page.getByRole('table'), 'order 9');
+    await edit('shop', 'order: 9', 'order: 8');
+    await button(page, 'Review change').click();
+    await confirm('Save');
+    expect(await stored('shop')).toEqual(route('shop', fleet.blue, { metadata, order: 8 }));
+  });
+
+  test('shows what someone who saved first did, and keeps the draft', async () => {
+    await edit('shop', fleet.blue.url, `${fleet.green.url} # mine`);
+    const draft = await editor().inputValue();
+    await button(page, 'Review change').click();
+    await shows(dialog(page), 'Your change');
+    await changeElsewhere('shop', { order: 7 });
+    await button(page, 'Save').click();
+    await shows(dialog(page), /Someone else saved first[^]*by deploy.*changed shop/);
+    await shows(page.getByLabel('Their change').locator('ins'), 'order: 7');
+    expect(await stored('shop')).toMatchObject({ uri: fleet.blue.url, order: 7 });
+
+    await button(page, 'Back to draft').click();
+    expect(await editor().inputValue()).toBe(draft);
+    await editor().fill(`${draft}order: 7\n`);
+    await shows(dialog(page), 'Someone else has changed this route');
+    await button(page, 'Review change').click();
+    await confirm('Save anyway');
+    expect(await stored('shop')).toMatchObject({ uri: fleet.green.url, order: 7 });
+  });
+
+  test('does not overwrite a route that was added under the same id during the review', async () => {
+    await button(page, 'Add route').click();
+    await page.getByLabel('Route id').fill('race');
+    await button(page, 'Review change').click();
+    await shows(dialog(page), 'Your change');
+    await changeElsewhere('race', {});
+    await button(page, 'Save').click();
+    await shows(page.getByLabel('Their change'), 'Path=/race/**');
+    expect(await stored('race')).toEqual(route('race', fleet.blue));
+  });
+
+  test('disables, enables and deletes, by keyboard alone', async () => {
+    const focused = page.locator(':focus-visible');
+    const press = async (...keys: string[]) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    const accept = async () => {
+      await shows(dialog(page), 'Your change');
+      await press('Enter');
+      await shows(dialog(page), 'is live');
+      await press('Escape');
+      await dialog(page).waitFor({ state: 'detached' });
+    };
+
+    await eventually(async () => {
+      await press('/');
+      expect(await focused.count()).toBe(1);
+      expect(await focused.getAttribute('aria-label')).toBe('Search routes');
+    });
+    await press('b', 'l', 'o', 'g', 'Tab', 'Tab', 'Space');
+    await accept();
+    expect(await gateway.served('/blog/1')).toBe(404);
+    await shows(page.getByRole('table'), 'Disabled');
+    expect(await focused.getAttribute('aria-label')).toBe('blog enabled');
+    expect(await focused.evaluate((element) => getComputedStyle(element).outlineStyle)).toBe('solid');
+
+    await press('Space');
+    await accept();
+    expect(await stored('blog')).toEqual(route('blog', fleet.blue));
+    await page.getByRole('switch', { checked: true }).waitFor();
+
+    await press('Tab', 'Enter');
+    await editor().waitFor();
+    await press('Control+End');
+    await page.keyboard.type('order: 3');
+    // Playwright answers "Discard your unsaved changes?" with no.
+    await press('Escape', 'Escape', 'Escape');
+    await eventually(async () => expect(await focused.inputValue()).toMatch(/order: 3$/));
+    await press('Control+Enter');
+    await accept();
+    await shows(page.getByRole('table'), 'order 3');
+
+    await press('Tab', 'Enter');
+    await accept();
+    expect(await stored('blog')).toMatchObject({ status: 404 });
+  });
+
+  test('lists and edits services, with a conflict', async () => {
+    await changeElsewhere('shop', { uri: 'lb://Shop' });
+    await visit(page, 'Services');
+    await shows(page.getByRole('table'), /Shop\s+Not listed/);
+    await button(page, 'Edit services').click();
+    await editor().fill('shop: [nonsense]');
+    await button(page, 'Save').click();
+    await shows(dialog(page), 'must be http://host:port');
+
+    await editor().fill(`shop: ['${fleet.green.url}']`);
+    await gateway.admin('PUT', '/services', { theirs: [] });
+    await button(page, 'Save').click();
+    await shows(dialog(page), /Someone else saved first[^]*theirs/);
+    await confirm('Save anyway');
+    await eventually(async () => expect(await rowsOf(page, 'Services')).toEqual([`shop ${fleet.green.url} 1 route`]));
+    expect(await gateway.served('/shop/1')).toBe('green');
+  });
+
+  test('shows an instance fall behind and catch up', async () => {
+    const showsFleet = (...lines: string[]) =>
+      eventually(async () =>
+        expect(await rowsOf(page, 'Instances')).toEqual(lines.map((l) => expect.stringMatching(l))),
+      );
+    await visit(page, 'Fleet');
+    const { child } = fleet.gateways[2];
+    child.kill('SIGSTOP');
+    const { revision } = (await gateway.admin('DELETE', '/routes/blog?timeoutMs=1')).json;
+    const current = (id: string) => `${id} Applied Revision ${revision} `;
+    await showsFleet(current('g1'), current('g2'), `g3 Silent Revision ${revision - 1} `).finally(() =>
+      child.kill('SIGCONT'),
+    );
+    await showsFleet(current('g1'), current('g2'), current('g3'));
+    await button(page, 'Refresh fleet').click();
+    await shows(dialog(page), 'Applied by 3 of 3');
+  });
+});
