@@ -28,6 +28,12 @@ describe.each([[[]], [['Retry']]])('with the filters %j', (filters) => {
     }
   });
 
+  it('passes every byte value in a small body', async () => {
+    const body = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+    const upstream = await startUpstream('a', (_, response) => response.end(body));
+    expect((await (await proxyTo(upstream)).send()).bytes.equals(body)).toBe(true);
+  });
+
   it('leaves a compressed body compressed', async () => {
     const zipped = gzipSync('text');
     const upstream = await startUpstream('a', (_, response) =>
