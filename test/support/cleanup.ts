@@ -1,5 +1,15 @@
 import { closeScope, openScope } from './scope.js';
 
-beforeEach(openScope);
-afterEach(closeScope);
+// After a failed `beforeAll`, Jest runs `afterEach` but not `beforeEach`.
+let opened = false;
+
+beforeEach(() => {
+  openScope();
+  opened = true;
+});
+afterEach(async () => {
+  if (!opened) return;
+  opened = false;
+  await closeScope();
+});
 afterAll(closeScope);

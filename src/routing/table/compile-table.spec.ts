@@ -97,6 +97,7 @@ describe('a bad definition', () => {
       previous: compileTable([route('a')]),
     });
     expect(table.explain({ path: '/a' }).routeId).toBe('all');
+    expect(table.problems).toEqual([]);
   });
 });
 

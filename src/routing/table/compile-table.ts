@@ -37,7 +37,9 @@ function compileEntry(id: string, definition: unknown, before?: Entry, rateLimit
   const result = compileRoute(id, definition, rateLimits);
   const problems = result instanceof Route ? undefined : result;
   const compiled = result instanceof Route ? result : undefined;
-  if (isDisabled(definition)) return { definition, problems, good: undefined, route: undefined, disabled: compiled };
+  // A broken route must be easy to turn off. Its mistakes count again when it is turned on.
+  if (isDisabled(definition))
+    return { definition, problems: undefined, good: undefined, route: undefined, disabled: compiled };
   const good = compiled ?? before?.good;
   return { definition, problems, good, route: good ?? compilePlaceholder(id, definition) };
 }
