@@ -9,7 +9,7 @@ import { payloadOf } from './data.js';
 import { Host, type TransportSource, type TransportStatus } from './host.js';
 
 /** A `ClientProxy` whose `emit` is a broadcast, and whose `send` streams one reply from each instance. */
-export class RedisBroadcastClient extends ClientProxy<Record<never, never>, TransportStatus> {
+export class RedisBroadcastClient extends ClientProxy {
   private readonly host: Host;
 
   constructor(source: TransportSource) {
