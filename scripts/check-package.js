@@ -94,6 +94,11 @@ async function checkGateway(folder, { gateways, upstreams }) {
     ['applied', 'applied', 'applied'],
   );
   for (const text of await served()) assert.match(text, /green/);
+
+  const page = await (await fetch(admin)).text();
+  const files = [...page.matchAll(/(?:src|href)="([^":]+\.(?:js|css)[^"]*)"/g)].map(([, path]) => path);
+  assert.ok(files.length > 0, `The console's page loads no script:\n${page}`);
+  for (const path of files) assert.equal((await fetch(new URL(path, admin))).status, 200, path);
 }
 
 function checkApp(name, source, redisUrl) {
