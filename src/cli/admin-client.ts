@@ -43,15 +43,18 @@ export async function callAdmin<Answer>(method: string, path: string, call: Call
     },
   });
   request.on('timeout', () => request.destroy(new Error('it took too long')));
+  // Only a write carries a revision.
+  const doubt = ifRevisionId === undefined ? '' : ' The change may have been stored all the same: see "history".';
 
   const { response, content } = await exchange(request, body).catch(({ code, message }: NodeJS.ErrnoException) => {
     if (code === 'ECONNREFUSED') throw new Error(`Nothing listens at ${url.href}. Is the gateway running?`);
-    const doubt = method === 'GET' || dryRun ? '' : ' A change may have been stored all the same: see "history".';
     throw new Error(`No answer from ${url.href}: ${message}.${doubt}`);
   });
   const { statusCode = 0, headers } = response;
   if (!headers[ADMIN_MARK]) {
-    throw new Error(`${url.href} answered ${statusCode}, but not as the admin API. Is ADMIN_URL the admin port?`);
+    throw new Error(
+      `${url.href} answered ${statusCode}, but not as the admin API. Is ADMIN_URL the admin port?${doubt}`,
+    );
   }
   if (statusCode >= 400) throw new AdminError(JSON.parse(content) as Problem);
   return JSON.parse(content) as Answer;

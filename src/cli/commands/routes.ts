@@ -16,7 +16,8 @@ const withFile = (command: Command): Command =>
 async function apply(file: string, options: FileOptions): Promise<void> {
   // It brings in all of the routing, which the other commands can start without.
   const { readRoutes } = await import('../local-file.js');
-  await change('PUT', 'routes', options, await readRoutes(file, options.profile));
+  // Not a bare list, which the gateway would look over once more for JeecgBoot's forms.
+  await change('PUT', 'routes', options, { routes: await readRoutes(file, options.profile) });
 }
 
 async function currentRoutes(): Promise<RouteList> {
