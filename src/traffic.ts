@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { JsonLog } from './observability/json-log.js';
 import { Metrics } from './observability/metrics.js';
 import { ProxyServer } from './proxy/index.js';
@@ -9,7 +9,7 @@ import { InjectSettings, type Settings } from './settings/settings.js';
 
 /** Runs the proxy on its own port. A proxied request never enters Nest's router or a body parser. */
 @Injectable()
-export class Traffic implements OnModuleDestroy {
+export class Traffic {
   private readonly proxy: ProxyServer;
   private serving = false;
 
@@ -48,7 +48,7 @@ export class Traffic implements OnModuleDestroy {
   }
 
   /** The first step of a shutdown: the instance leaves the fleet only once it has served its last request. */
-  async onModuleDestroy(): Promise<void> {
+  async drain(): Promise<void> {
     if (!this.serving) return;
     this.serving = false;
     await sleep(this.settings.SHUTDOWN_DELAY_MS);

@@ -11,10 +11,10 @@ const pages = [
 ];
 const read = (page: string) => readFileSync(page, 'utf8');
 
-// A block that starts with its path in `src` is an extension of the gateway, and is run by that part's own test.
+// A block with relative imports is an extension of the gateway, and is run by that part's own test.
 const blocks = pages
   .flatMap((page) => [...read(page).matchAll(/^```ts\n(.*?)^```$/gms)].map(([, code], n) => ({ page, n, code })))
-  .filter(({ code }) => !code.startsWith('// src/'));
+  .filter(({ code }) => !code.includes("from './"));
 
 // Declared names hold for a whole program, so they would turn every other block's names into mistakes.
 const declaresNames = ({ code }) => code.includes("declare module 'nestjs-redis-broadcast'");

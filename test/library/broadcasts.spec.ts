@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Controller, Injectable, Scope } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import {
@@ -200,6 +201,27 @@ describe('handlers', () => {
     }
     await start('a', { providers: [Cache] });
     await eventually(() => expect(events).toEqual(['initialised', 'handled']));
+  });
+
+  test('finish before their provider is destroyed, which can still publish', async () => {
+    const events = [];
+    @Injectable()
+    class Cache {
+      constructor(readonly publisher: BroadcastPublisher) {}
+      @BroadcastHandler('flush')
+      async flush(_, { signal }) {
+        events.push('started');
+        await once(signal, 'abort');
+      }
+      async onModuleDestroy() {
+        events.push((await this.publisher.publishAndWait('flush')).instances);
+      }
+    }
+    const a = await start('a', { providers: [Cache], timing: { shutdownMs: 10 } });
+    await a.publisher.publish('flush');
+    await eventually(() => expect(events).toEqual(['started']));
+    await a.close();
+    expect(events).toEqual(['started', []]);
   });
 
   test('come and go at run time, and the fleet knows', async () => {

@@ -1,15 +1,10 @@
-import {
-  type BeforeApplicationShutdown,
-  Injectable,
-  type OnApplicationBootstrap,
-  type OnApplicationShutdown,
-  type OnModuleInit,
-} from '@nestjs/common';
+import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { within } from './async/deadline.js';
 import { Dispatcher } from './broadcast/dispatcher.js';
 import { Receiver } from './broadcast/receiver.js';
 import { Explorer } from './discovery/explorer.js';
 import { ConfigStore } from './documents/config-store.js';
+import { EarlyShutdown } from './early-shutdown.js';
 import { messageOf } from './errors.js';
 import { Answers } from './fleet/answers.js';
 import { Presence } from './fleet/presence.js';
@@ -24,9 +19,7 @@ import { Settings } from './settings.js';
 
 /** Starts and stops the module's parts in the order that the guarantees need. */
 @Injectable()
-export class Lifecycle
-  implements OnModuleInit, OnApplicationBootstrap, BeforeApplicationShutdown, OnApplicationShutdown
-{
+export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
   private bootedOffline = false;
 
   constructor(
@@ -43,7 +36,10 @@ export class Lifecycle
     private readonly presence: Presence,
     private readonly store: ConfigStore,
     private readonly notifications: Notifications,
-  ) {}
+    shutdown: EarlyShutdown,
+  ) {
+    shutdown.add(() => this.leave());
+  }
 
   async onModuleInit(): Promise<void> {
     try {
@@ -57,12 +53,6 @@ export class Lifecycle
   /** Handlers run only from here on, once every provider has been initialised. */
   onApplicationBootstrap(): void {
     this.dispatcher.start();
-  }
-
-  async beforeApplicationShutdown(): Promise<void> {
-    this.receiver.stop();
-    await this.dispatcher.stop();
-    await this.finish(this.answers.drain().then(() => this.presence.leave()));
   }
 
   /** The connections last until here, so that the app can publish and write while it shuts down. */
@@ -96,6 +86,13 @@ export class Lifecycle
     if (!this.bootedOffline) return;
     this.dispatcher.signalGap({ cause: 'offline' });
     void this.presence.announce();
+  }
+
+  /** Handlers finish before any provider of the app is destroyed. */
+  private async leave(): Promise<void> {
+    this.receiver.stop();
+    await this.dispatcher.stop();
+    await this.finish(this.answers.drain().then(() => this.presence.leave()));
   }
 
   private async finish(work: Promise<void>): Promise<void> {

@@ -1,4 +1,5 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { EarlyShutdown } from '../early-shutdown.js';
 import { BroadcastError, messageOf } from '../errors.js';
 import { RedisConnection } from '../redis/connection.js';
 import { sideKey } from '../redis/keys.js';
@@ -6,7 +7,6 @@ import { Vitals } from '../redis/vitals.js';
 import { Settings } from '../settings.js';
 import type { Subscription } from '../subscription.js';
 import { Consumer } from './consumer.js';
-import { EarlyShutdown } from './early-shutdown.js';
 import { JobStore } from './job-store.js';
 import type { Worker, WorkerOptions } from './types.js';
 

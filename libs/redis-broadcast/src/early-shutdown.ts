@@ -16,7 +16,7 @@ export class EarlyShutdown implements OnModuleDestroy {
 }
 
 /**
- * Nest destroys modules in order of their distance from the root, and global ones last: by then a worker's database
+ * Nest destroys modules in order of their distance from the root, and global ones last: by then a handler's database
  * would be closed. It has no hook before that, so this module puts itself nearer than the root.
  */
 @Module({ providers: [EarlyShutdown], exports: [EarlyShutdown] })
