@@ -1,2 +1,2 @@
-export type { FinishedRequest, ProxyOptions, ServiceInstance, ServiceResolver } from './options.js';
+export type { ProxyOptions, ServiceInstance, ServiceResolver } from './options.js';
 export { ProxyServer } from './proxy-server.js';

@@ -74,8 +74,7 @@ describe('on a Cluster', () => {
       const client = connect(port);
       await Promise.all([client.subscribe('news', `node${n}`), client.psubscribe(`p${n}*`)]);
     }
-    // A replica is listed once it has replicated something.
-    await eventually(async () => expect(await channels.subscriberCounts(['news', 'x'])).toEqual({ news: 7, x: 0 }));
+    expect(await channels.subscriberCounts(['news', 'x'])).toEqual({ news: 7, x: 0 });
     expect(await channels.active('n*')).toEqual(['news', ...range(6).map((n) => `node${n}`)]);
     expect(await channels.patternCount()).toBe(6);
   });

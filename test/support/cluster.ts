@@ -12,6 +12,7 @@ async function startNode() {
     'cluster-replica-validity-factor': 0,
     'cluster-allow-replica-migration': 'no',
     'repl-diskless-sync-delay': 0,
+    'repl-ping-replica-period': 1,
   };
   const node = await startRedis(...Object.entries(options).flatMap(([name, value]) => [`--${name}`, `${value}`]));
   return Object.assign(node, { busPort: options['cluster-port'], id: await node.client.cluster('MYID') });
@@ -35,10 +36,11 @@ export async function startCluster({ replicas = false } = {}) {
   }
   await eventually(async () => {
     for (const [n, { client }] of nodes.entries()) {
-      const known = `${await client.cluster('NODES')}`.match(/slave/g)?.length ?? 0;
+      // A replica is listed only once it has replicated something, and gossip has said so.
+      const known = (await client.cluster('SLOTS')).flatMap(([, , ...owners]) => owners).length;
       const synced = n < 3 || (await client.info('replication')).includes('master_link_status:up');
       const isUp = (await client.cluster('INFO')).includes('cluster_state:ok');
-      if (!isUp || !synced || known < nodes.length - 3) throw new Error('The Cluster has not formed');
+      if (!isUp || !synced || known < nodes.length) throw new Error('The Cluster has not formed');
     }
   });
 

@@ -59,5 +59,3 @@ export async function startRelay(redisPort: number) {
     loseReplyTo: (text: string) => new Promise<void>((done) => (doomed = { text, done })),
   };
 }
-
-export type Relay = Awaited<ReturnType<typeof startRelay>>;

@@ -42,10 +42,12 @@ import { Subscriber } from './redis/subscriber.js';
 import { Vitals } from './redis/vitals.js';
 import { Settings } from './settings.js';
 
-export const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModuleBuilder<RedisBroadcastOptions>()
+const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModuleBuilder<RedisBroadcastOptions>()
   .setClassMethodName('forRoot')
   .setExtras({ isGlobal: true }, (definition, { isGlobal }) => ({ ...definition, global: isGlobal }))
   .build();
+
+export { MODULE_OPTIONS_TOKEN };
 
 const FOUNDATIONS: Provider[] = [
   {

@@ -20,7 +20,7 @@ export type LogEntry = Chained & { message?: string; lost?: Position };
 
 export const lossNotice = (lost: Position): Draft => ({ id: `lost:${lost}`, before: '', after: lost });
 
-export function parseEntry([, fields]: StoredEntry): LogEntry {
+function parseEntry([, fields]: StoredEntry): LogEntry {
   const [, previous = '', , position = '', kind, text] = fields;
   return kind === 'lost' ? { previous, position, lost: text } : { previous, position, message: text };
 }
