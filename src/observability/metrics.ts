@@ -2,8 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { BroadcastHealth, type HealthStatus } from 'nestjs-redis-broadcast';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { RouteStore } from '../route-store/route-store.js';
+import { registerCounts, RouteCounts, SECONDS } from './request-counts.js';
 
-const SECONDS = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 /** The label of requests that matched no route, or whose route has gone. */
 const NO_ROUTE = '';
 
@@ -11,32 +11,19 @@ const NO_ROUTE = '';
 @Injectable()
 export class Metrics {
   readonly registry = new Registry();
-  private readonly requests = new Counter({
-    name: 'gateway_requests_total',
-    help: 'Proxied requests by route and status.',
-    labelNames: ['route', 'status'],
-    registers: [this.registry],
-  });
-  private readonly latency = new Histogram({
-    name: 'gateway_request_duration_seconds',
-    help: 'From the start of a request to the end of its response.',
-    labelNames: ['route'],
-    buckets: SECONDS,
-    registers: [this.registry],
-  });
   private readonly reloads = new Histogram({
     name: 'gateway_reload_duration_seconds',
     help: 'The time to compile a new route table.',
     buckets: SECONDS,
     registers: [this.registry],
   });
-  /** The statuses that each route has a series for. */
-  private readonly series = new Map<string, Set<number>>();
+  private readonly requests = new Map<string, RouteCounts>();
 
   constructor(
     private readonly routes: RouteStore,
     private readonly health: BroadcastHealth,
   ) {
+    registerCounts(this.registry, this.requests);
     collectDefaultMetrics({ register: this.registry });
     this.gauge('gateway_routes_revision', 'The revision of the route table in use.', () => routes.document.revision);
     this.gauge('gateway_routes', 'Routes in the table in use.', () => routes.table?.size ?? 0);
@@ -55,18 +42,20 @@ export class Metrics {
   }
 
   countRequest(routeId: string | undefined, status: number, ms: number): void {
-    const route = routeId !== undefined && this.routes.table?.has(routeId) ? routeId : NO_ROUTE;
-    this.series.set(route, (this.series.get(route) ?? new Set<number>()).add(status));
-    this.requests.inc({ route, status });
-    this.latency.observe({ route }, ms / 1000);
+    const counts = this.requests.get(routeId ?? NO_ROUTE) ?? this.startCounting(routeId ?? NO_ROUTE);
+    counts.add(status, ms / 1000);
+  }
+
+  private startCounting(routeId: string): RouteCounts {
+    const route = this.routes.table?.has(routeId) ? routeId : NO_ROUTE;
+    const counts = this.requests.get(route) ?? new RouteCounts(route);
+    this.requests.set(route, counts);
+    return counts;
   }
 
   private dropRemovedRoutes(): void {
-    for (const [route, statuses] of this.series) {
-      if (route === NO_ROUTE || this.routes.table?.has(route)) continue;
-      for (const status of statuses) this.requests.remove({ route, status });
-      this.latency.remove({ route });
-      this.series.delete(route);
+    for (const route of this.requests.keys()) {
+      if (route !== NO_ROUTE && !this.routes.table?.has(route)) this.requests.delete(route);
     }
   }
 
