@@ -1,3 +1,5 @@
+import { isSameJson } from '../routing/index.js';
+
 const MOST_NAMED = 10;
 
 /** How one table differs from another, by route id. */
@@ -36,7 +38,7 @@ export function diffRoutes(beforeRoutes: readonly unknown[], afterRoutes: readon
   for (const [id, after] of next) {
     const before = old.get(id);
     if (!old.has(id)) diff.added.push({ id, after });
-    else if (JSON.stringify(before) !== JSON.stringify(after)) diff.changed.push({ id, before, after });
+    else if (!isSameJson(before, after)) diff.changed.push({ id, before, after });
     if (old.has(id) && kept[position++] !== id) diff.reordered = true;
   }
   return diff;

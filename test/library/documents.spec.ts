@@ -67,6 +67,13 @@ describe('writing', () => {
     expect([report.revision, statuses(report)]).toEqual([1, { a: 'applied', b: 'applied' }]);
   });
 
+  test('of an unchanged value makes no revision, whoever laid it out', async () => {
+    await redis.client.set('flags', '{ "n" : 1.0 }');
+    const a = await hold('a');
+    expect((await a.set({ n: 1 })).revision).toBe(1);
+    expect((await a.set({ n: 2 })).revision).toBe(2);
+  });
+
   test('is refused for an invalid, oversized, too deep or stale value', async () => {
     const a = await hold('a', { schema: schema.loose() }, { limits: { documentBytes: 100, documentDepth: 3 } });
     const { revisionId } = await a.set({ n: 1 });

@@ -1,5 +1,6 @@
 import type { RouteProblem } from '../definition/problem.js';
 import { FIELDS } from '../definition/route-definition.js';
+import { isSameJson } from '../definition/same-json.js';
 import { isRecord } from '../definition/values.js';
 import type { RateLimitStore } from '../filters/filter.js';
 import { compilePlaceholder, compileRoute } from './compile-route.js';
@@ -10,19 +11,6 @@ interface CompileOptions {
   /** The table in force. Its unchanged routes are reused with their state, and it is not altered. */
   previous?: RouteTable;
   rateLimits?: RateLimitStore;
-}
-
-/** Key order counts, because it gives positional arguments their meaning. */
-function isSameJson(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (Array.isArray(a)) {
-    return Array.isArray(b) && a.length === b.length && a.every((item, at) => isSameJson(item, b[at]));
-  }
-  if (!isRecord(a) || !isRecord(b)) return false;
-  const keys = Object.keys(b);
-  let at = 0;
-  for (const key in a) if (key !== keys[at++] || !isSameJson(a[key], b[key])) return false;
-  return at === keys.length;
 }
 
 function idOf(definition: unknown): string | undefined {

@@ -12,6 +12,8 @@ export interface Content<Value> {
   bytes: Buffer;
   hash: string;
   value: Value;
+  /** Set if the bytes are known to be as `JSON.stringify` writes them. */
+  isCompact?: boolean;
 }
 
 /** Turns a document's bytes into its value and back, within the limits. */
@@ -49,7 +51,7 @@ export class DocumentFormat<Value, Input> {
       throw this.invalid(error);
     }
     if (bytes.length > this.limits.documentBytes) throw this.tooLarge('documentBytes', `${bytes.length} bytes`);
-    return this.read(bytes);
+    return { ...(await this.read(bytes)), isCompact: this.codec === jsonCodec };
   }
 
   /** A fresh copy of the schema's input. */
@@ -67,11 +69,15 @@ export class DocumentFormat<Value, Input> {
 
   /** Whether two contents differ at most in layout, such as white space. */
   same(a: Content<Value>, b: Content<Value>): boolean {
-    return a.hash === b.hash || JSON.stringify(this.inputOf(a.bytes)) === JSON.stringify(this.inputOf(b.bytes));
+    return a.hash === b.hash || this.compact(a).equals(this.compact(b));
   }
 
   invalid(cause: unknown): BroadcastError {
     return new BroadcastError('INVALID_VALUE', `The value of "${this.key}" is invalid: ${messageOf(cause)}`, { cause });
+  }
+
+  private compact({ bytes, isCompact }: Content<Value>): Buffer {
+    return isCompact ? bytes : Buffer.from(JSON.stringify(this.inputOf(bytes)));
   }
 
   private checkDepth(input: unknown): void {
@@ -87,5 +93,7 @@ export class DocumentFormat<Value, Input> {
 function isDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (levels === 0) return true;
-  return (Array.isArray(value) ? value : Object.values(value)).some((member) => isDeeperThan(member, levels - 1));
+  if (Array.isArray(value)) return value.some((item) => isDeeperThan(item, levels - 1));
+  for (const name in value) if (isDeeperThan(value[name as keyof object], levels - 1)) return true;
+  return false;
 }
