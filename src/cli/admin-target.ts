@@ -15,7 +15,9 @@ export interface AdminTarget {
 export function adminTarget({ ADMIN_URL, ADMIN_TOKEN, DATA_DIR }: NodeJS.ProcessEnv): AdminTarget {
   const url = URL.parse(ADMIN_URL?.trim().replace(/(?<=[^/])$/, '/') || LOCAL_ADMIN_URL);
   if (!url || !/^https?:$/.test(url.protocol) || url.href !== url.origin + url.pathname) {
-    throw new Error(`ADMIN_URL must be an address such as ${LOCAL_ADMIN_URL}, with no credentials or query.`);
+    throw new Error(
+      `ADMIN_URL must be an address such as ${LOCAL_ADMIN_URL}, with its scheme and no credentials or query.`,
+    );
   }
   const token = ADMIN_TOKEN?.trim();
   if (token) return { url, token };

@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { HeaderList, type UpstreamResponse } from '../routing/index.js';
 import type { Connection, Connections } from './connections.js';
-import { endToEnd } from './hop-by-hop.js';
+import { endToEnd, hasUnknownCoding } from './hop-by-hop.js';
 
 /** Why an attempt got no response. */
 export interface Failure {
@@ -95,9 +95,14 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
 
   onHeaders(status: number, raw: Buffer[], resume: () => void): boolean {
     if (status < 200 || this.phase === 'over') return true;
+    const headers = toHeaderList(raw);
+    if (hasUnknownCoding(headers)) {
+      this.fail('its transfer coding is not "chunked"', false);
+      return true;
+    }
     this.phase = 'body';
     this.resume = resume;
-    this.respond(status, raw);
+    this.respond(status, headers);
     return true;
   }
 
@@ -106,7 +111,7 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
     this.socket = socket.on('error', () => {});
     if (this.phase === 'over') return this.cancel();
     this.finish();
-    this.respond(status, raw ?? []);
+    this.respond(status, toHeaderList(raw ?? []));
   }
 
   onData(chunk: Buffer): boolean {
@@ -118,6 +123,8 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
 
   onComplete(raw: string[] | null): void {
     if (this.phase === 'over') return;
+    // For a body that ends with its connection, undici takes a reset for that end.
+    if (this.connection.error) return this.onError(this.connection.error);
     this.finish();
     this.connections.release(this.connection);
     const trailers = raw?.length ? toHeaderList(raw) : undefined;
@@ -130,10 +137,10 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
     this.fail(error.message || String((error as NodeJS.ErrnoException).code), false);
   }
 
-  private respond(status: number, raw: readonly (Buffer | string)[]): void {
+  private respond(status: number, headers: HeaderList): void {
     this.waitFor(0);
     this.status = this.sentStatus = status;
-    this.headers = endToEnd(toHeaderList(raw));
+    this.headers = endToEnd(headers);
     this.owner.responded(this);
   }
 

@@ -1,5 +1,5 @@
 import { type ServerResponse, STATUS_CODES } from 'node:http';
-import type { HeaderList, Reply } from '../routing/index.js';
+import type { HeaderList } from '../routing/index.js';
 import type { Attempt, BodySink } from './attempt.js';
 import { openTunnel } from './websocket.js';
 
@@ -18,7 +18,7 @@ export class ClientResponse implements BodySink {
     private readonly clientMs: number,
   ) {}
 
-  reply({ status, detail }: Reply, headers: HeaderList): void {
+  reply(status: number, headers: HeaderList, detail?: string): void {
     const title = STATUS_CODES[status];
     const body =
       detail === undefined || hasNoBody(status)

@@ -36,6 +36,11 @@ export class Connection {
     });
   }
 
+  /** What broke the socket, if anything has. */
+  get error(): Error | null | undefined {
+    return this.socket?.errored;
+  }
+
   send(request: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): void {
     this.awaitsFirstByte = true;
     this.client.dispatch(request, handler);

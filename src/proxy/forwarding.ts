@@ -13,7 +13,15 @@ import { endToEnd } from './hop-by-hop.js';
 const HOST = /^(?:[\w.~%-]*|\[[\da-f:.]+\])(?::\d*)?$/i;
 const ABSOLUTE_TARGET = /^https?:\/\/([^/?#]*)\/?(.*)$/i;
 
-const isForwarding = (name: string): boolean => name === 'forwarded' || name.startsWith('x-forwarded-');
+const DEFAULT_PORTS: Record<string, string> = { http: '80', https: '443' };
+
+function portIn(host: string): string {
+  const colon = host.lastIndexOf(':');
+  return colon > host.lastIndexOf(']') ? host.slice(colon + 1) : '';
+}
+
+// To a CGI or WSGI upstream, an underscore is a hyphen.
+const isForwarding = (name: string): boolean => name === 'forwarded' || /^x[-_]forwarded[-_]/.test(name);
 
 function hasForwarding({ headers }: IncomingMessage): boolean {
   for (const name in headers) if (isForwarding(name)) return true;
@@ -48,7 +56,10 @@ function believedSender(
   }
   const scheme = /^(https|wss)$/i.test(noted(headers, 'proto')[0] ?? '') ? 'https' : 'http';
   const [firstHost] = noted(headers, 'host');
-  return { peerAddress, clientAddress, baseUrl: `${scheme}://${firstHost && HOST.test(firstHost) ? firstHost : host}` };
+  const asked = firstHost && HOST.test(firstHost) ? firstHost : host;
+  const port = /^\d+(?=\s*,|$)/.exec(headers.get('x-forwarded-port') ?? '')?.[0];
+  const suffix = port && !portIn(asked) && port !== DEFAULT_PORTS[scheme] ? `:${port}` : '';
+  return { peerAddress, clientAddress, baseUrl: `${scheme}://${asked}${suffix}` };
 }
 
 /** The request as routes see it. Forwarding headers from anyone but a trusted proxy are gone by then. */
@@ -76,34 +87,42 @@ function append(headers: HeaderList, name: string, value: string): void {
   headers.update(name, (earlier) => [[...earlier.filter(Boolean), value].join()]);
 }
 
-/** The headers to send on, with this hop noted. Filters come after, so no client can undo their work. */
-export function forwardedHeaders(request: RouteRequest, incoming: IncomingMessage): HeaderList {
-  const {
-    host,
-    sender: { peerAddress },
-  } = request;
-  const headers = endToEnd(request.headers);
-  const colon = host.lastIndexOf(':');
-  const port = (colon > host.lastIndexOf(']') && host.slice(colon + 1)) || '80';
-  const node = peerAddress.includes(':') ? `"[${peerAddress}]"` : peerAddress;
-  const hop = [
-    ['X-Forwarded-For', peerAddress],
-    ['X-Forwarded-Proto', 'http'],
+/** What each forwarding header says of one hop. */
+function describeHop(address: string, scheme: string, host: string): [name: string, value: string][] {
+  const node = address.includes(':') ? `"[${address}]"` : address;
+  return [
+    ['X-Forwarded-For', address],
+    ['X-Forwarded-Proto', scheme],
     ['X-Forwarded-Host', host],
-    ['X-Forwarded-Port', port],
-    ['Forwarded', `proto=http;host=${colon < 0 && host ? host : `"${host}"`};for=${node}`],
-  ] as const;
-  const isFirstHop = !hasForwarding(incoming);
-  for (const [name, value] of hop) {
-    if (isFirstHop) headers.add(name, value);
-    else append(headers, name, value);
+    ['X-Forwarded-Port', portIn(host) || (DEFAULT_PORTS[scheme] as string)],
+    ['Forwarded', `proto=${scheme};host=${host && !host.includes(':') ? host : `"${host}"`};for=${node}`],
+  ];
+}
+
+/** The headers to send on, with this hop noted. Filters come after, so no client can undo their work. */
+export function forwardedHeaders(
+  { host, sender, headers: received }: RouteRequest,
+  incoming: IncomingMessage,
+): HeaderList {
+  const headers = endToEnd(received);
+  const hop = describeHop(sender.peerAddress, 'http', host);
+  if (!hasForwarding(incoming)) {
+    for (const [name, value] of hop) headers.add(name, value);
+    return headers;
   }
+  // A proxy before us seldom writes all five. In the others, our own hop must not pass for the client's.
+  const [scheme = '', firstHost = ''] = sender.baseUrl.split('://');
+  describeHop(sender.clientAddress, scheme, firstHost).forEach(([name, first], at) => {
+    const own = hop[at]?.[1] as string;
+    if (first !== own && headers.isBlank(name)) headers.add(name, first);
+    append(headers, name, own);
+  });
   return headers;
 }
 
 /** Tells the upstream what the filters cut from the front of the path. */
-export function noteStrippedPrefix({ request, path, headers }: Exchange): void {
-  if (path === request.path) return;
+export function noteStrippedPrefix({ request, path, headers, notesPrefix }: Exchange): void {
+  if (path === request.path || !notesPrefix) return;
   const before = request.path.endsWith('/') ? request.path.slice(0, -1) : request.path;
   const after = path.endsWith('/') ? path.slice(0, -1) : path;
   if (before.length <= after.length || !before.endsWith(after)) return;

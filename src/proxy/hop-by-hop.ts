@@ -25,3 +25,7 @@ export function endToEnd(headers: HeaderList): HeaderList {
   named.delete('host');
   return headers.without((name) => isHopByHop(name) || named.has(name));
 }
+
+/** Such a body cannot be passed on: the header that says how it is coded does not travel. */
+export const hasUnknownCoding = (headers: HeaderList): boolean =>
+  headers.all('transfer-encoding').some((coding) => coding.toLowerCase() !== 'chunked');

@@ -14,8 +14,9 @@ import { Attempt } from './attempt.js';
 import { ClientResponse } from './client-response.js';
 import type { ProxyContext } from './context.js';
 import { forwardedHeaders, noteStrippedPrefix, readRequest } from './forwarding.js';
+import { hasUnknownCoding } from './hop-by-hop.js';
 import { RequestBody } from './request-body.js';
-import { UpstreamCall } from './upstream-call.js';
+import { NOTHING_CALLED, UpstreamCall } from './upstream-call.js';
 import { hasBody } from './websocket.js';
 
 const NOT_READY = new Reply(503, 'The gateway has no route table yet.');
@@ -62,7 +63,8 @@ export class Passage {
       const table = this.context.options.table();
       const route = table?.match(request);
       if (route) this.exchange = this.prepare(route, request);
-      const refusal = this.checkCors(request, route) ?? this.checkCoding();
+      const refusal =
+        this.checkCors(request, route) ?? (hasUnknownCoding(request.headers) ? UNKNOWN_CODING : undefined);
       if (refusal || !this.exchange) this.reply(refusal ?? (table ? NO_ROUTE : NOT_READY));
       else this.filter(this.exchange);
     } catch (error) {
@@ -93,11 +95,6 @@ export class Passage {
     const verdict = (route?.options.cors ?? this.context.defaultCors)?.check(request);
     this.corsHeaders = verdict instanceof Reply ? {} : verdict;
     return verdict instanceof Reply ? verdict : undefined;
-  }
-
-  private checkCoding(): Reply | undefined {
-    const coding = this.incoming.headers['transfer-encoding'];
-    return coding === undefined || coding.toLowerCase() === 'chunked' ? undefined : UNKNOWN_CODING;
   }
 
   private prepare(route: Route, request: RouteRequest): Exchange {
@@ -147,6 +144,7 @@ export class Passage {
     try {
       if (outcome instanceof Attempt) this.relay(exchange, outcome);
       else if (!(outcome instanceof Reply)) throw new Error('a filter must answer with a Reply');
+      else if (outcome === NOTHING_CALLED) this.reply(outcome, exchange);
       else if (!this.fallBack(exchange, outcome)) this.reply(outcome);
     } catch (error) {
       this.crash(error);
@@ -155,12 +153,11 @@ export class Passage {
 
   private fallBack({ route: failed, request }: Exchange, { options: { fallback, failure } }: Reply): boolean {
     if (fallback === undefined || !this.canResend) return false;
-    const query = fallback.includes('?') || request.query === undefined ? '' : `?${request.query}`;
     const redirected = new RouteRequest(
       request.method,
-      fallback + query,
+      fallback.target,
       request.host,
-      request.headers,
+      fallback.headers,
       request.sender,
     );
     const route = this.context.options.table()?.match(redirected);
@@ -168,7 +165,10 @@ export class Passage {
     if (!route || this.failedRoutes.some(({ id }) => id === route.id)) return false;
     this.error = failure;
     const { bodyLimit, responseHeaders } = this.exchange ?? {};
-    this.exchange = Object.assign(this.prepare(route, redirected), { bodyLimit, responseHeaders });
+    this.exchange = Object.assign(new Exchange(route, redirected, new HeaderList([...fallback.headers.raw])), {
+      bodyLimit,
+      responseHeaders,
+    });
     this.filter(this.exchange);
     return true;
   }
@@ -181,17 +181,19 @@ export class Passage {
     if (upstream.socket) this.close();
   }
 
-  private reply(reply: Reply): void {
+  /** With `filtered`, the reply stands in for an upstream's, and passes that exchange's response filters. */
+  private reply(reply: Reply, filtered?: Exchange): void {
     if (this.closed) return;
     if (this.status !== 0) return this.response.abort(reply.options.failure ?? reply.detail ?? 'cut short');
-    this.status = reply.status;
+    const head = { status: reply.status, headers: new HeaderList() };
+    this.addOwnHeaders(head.headers);
+    for (const [name, value] of Object.entries(reply.options.headers ?? {})) head.headers.set(name, value);
+    filtered?.route.filterResponse(head, filtered);
+    this.status = head.status;
     this.error = reply.options.failure ?? this.error;
     this.call?.cancel();
-    const headers = new HeaderList();
-    this.addOwnHeaders(headers);
-    for (const [name, value] of Object.entries(reply.options.headers ?? {})) headers.set(name, value);
     try {
-      this.response.reply(reply, headers);
+      this.response.reply(head.status, head.headers, reply.detail);
     } catch (error) {
       this.response.abort(String(error));
     }

@@ -7,6 +7,8 @@ import type { RequestBody } from './request-body.js';
 
 const IDEMPOTENT = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE']);
 const CANCELLED = new Reply(499);
+/** The outcome of a `no://op` route. */
+export const NOTHING_CALLED = new Reply(200);
 const NONE_TRIED: readonly string[] = [];
 
 const noInstance = (failure: string): Reply => new Reply(503, 'The service has no instance.', { failure });
@@ -39,7 +41,7 @@ export class UpstreamCall implements AttemptOwner {
 
   start(): void {
     const { destination } = this.exchange.route;
-    if (destination.kind === 'nowhere') return this.settle(new Reply(200));
+    if (destination.kind === 'nowhere') return this.settle(NOTHING_CALLED);
     if (destination.kind === 'origin') return this.send(destination.origin);
     const { name } = destination;
     const begin = (instances: readonly ServiceInstance[]): void => {

@@ -16,6 +16,7 @@ const REMEDIES: [key: RegExp, remedy: string][] = [
   [/^discovery\.locator\b/, 'write an lb:// route for each service'],
   [/^httpclient\.connecttimeout$/, 'set CONNECT_TIMEOUT_MS'],
   [/^httpclient\.responsetimeout$/, 'set RESPONSE_TIMEOUT_MS'],
+  [/^xforwarded\.prefixenabled$/, 'add RemoveRequestHeader=X-Forwarded-Prefix to the routes that must not send it'],
   [/^(?:trustedproxies|xforwarded|forwarded)\b/, 'set TRUSTED_PROXIES'],
   [/^spring\.webflux\.basepath$/, 'put the prefix in each Path'],
   [/^spring\.cloud\.discovery\.client\.simple\.instances\b/, 'list the instances with PUT /services'],

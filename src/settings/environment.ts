@@ -1,4 +1,6 @@
+import { randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
+import { hostname } from 'node:os';
 import ipaddr from 'ipaddr.js';
 import { checkRedisTarget } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
@@ -47,7 +49,7 @@ const redisUrl = z.string().superRefine((url, context) => {
 export const environment = z.object({
   REDIS_URL: redisUrl.default('redis://127.0.0.1:6379'),
   NAMESPACE: z.string().optional(),
-  INSTANCE_ID: z.string().optional(),
+  INSTANCE_ID: z.string().default(`${hostname()}-${randomBytes(3).toString('hex')}`),
   PROFILE: z.enum(['default', 'jeecg']).default('default'),
   ROUTES_KEY: z.string().optional(),
   CHANNEL: z.string().optional(),

@@ -104,7 +104,9 @@ describe('forwarding headers', () => {
 
   it('are replaced when they come from anyone', async () => {
     const wary = await start(['10.0.0.0/8']);
-    const { json } = await wary.send('/api/a?secret', { headers: { ...headers, 'x-base': 'forged' } });
+    const { json } = await wary.send('/api/a?secret', {
+      headers: { ...headers, 'x-base': 'forged', x_forwarded_for: '::1' },
+    });
     expect(json.headers).toEqual({
       host: `127.0.0.1:${upstream.port}`,
       connection: 'keep-alive',
@@ -127,6 +129,18 @@ describe('forwarding headers', () => {
     await eventually(() => expect(wary.finished).toEqual([done]));
   });
 
+  it('all name the client first, even those that a trusted proxy did not write', async () => {
+    const trusting = await start(['127.0.0.1']);
+    const fromNginx = { host: 'erp.test', 'x-forwarded-for': '192.0.2.7', 'x-forwarded-proto': 'https' };
+    expect((await trusting.send('/', { headers: fromNginx })).json.headers).toMatchObject({
+      'x-forwarded-host': 'erp.test',
+      'x-forwarded-port': '443,80',
+      forwarded: 'proto=https;host=erp.test;for=192.0.2.7,proto=http;host=erp.test;for=127.0.0.1',
+    });
+    const { json } = await trusting.send('/', { headers: { ...fromNginx, 'x-forwarded-port': '8443' } });
+    expect(json.headers['x-base']).toBe('https://erp.test:8443');
+  });
+
   it('are believed and extended when they come from a trusted proxy', async () => {
     const trusting = await start(['10.0.0.0/8', '127.0.0.1']);
     expect((await trusting.send('/api/a', { headers })).json.headers).toMatchObject({
@@ -142,4 +156,34 @@ describe('forwarding headers', () => {
       expect(trusting.finished.map((done) => done.clientAddress)).toEqual(['192.0.2.7', '2001:db8::1']),
     );
   });
+});
+
+it('refuses a response in a transfer coding that it cannot pass on', async () => {
+  const coded = await rawUpstream((socket) =>
+    socket.write('HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n'),
+  );
+  expect((await (await startProxy([to(coded)])).send()).status).toBe(502);
+});
+
+it('does not take a reset for the end of a body that ends with its connection', async () => {
+  let upstreamSocket;
+  const raw = await rawUpstream((socket) =>
+    (upstreamSocket = socket).write('HTTP/1.1 200 OK\r\nConnection: close\r\n\r\npart'),
+  );
+  const client = await connect((await startProxy([to(raw)])).port, 'GET / HTTP/1.1\r\nHost: a\r\n\r\n');
+  await eventually(() => expect(client.received).toContain('part'));
+  upstreamSocket.resetAndDestroy();
+  await client.closed;
+  expect(client.received).toMatch(/part\r\n$/);
+});
+
+it("adds a route's exposed headers to the upstream's", async () => {
+  const paged = await startUpstream('a', (_, response) =>
+    response.setHeader('access-control-expose-headers', 'X-Total').end(),
+  );
+  const cors = { allowedOrigins: '*', exposedHeaders: 'X-A' };
+  const { lines } = await (
+    await startProxy([to(paged, { metadata: { cors } })])
+  ).send('/', { headers: { origin: 'http://app.test' } });
+  expect(lines['access-control-expose-headers']).toEqual(['X-Total', 'X-A']);
 });

@@ -35,7 +35,13 @@ it.each([
   ['RewritePath=/api(?<rest>.*),/${rest}', '/api/a', '/a'],
   ['RewritePath=/api/(?!admin)(?<rest>.*),/${rest}', '/api/users', '/users'],
   ['RewritePath=/api/(?!admin)(?<rest>.*),/${rest}', '/api/admin/x', '/api/admin/x'],
-  ['RewritePath=-,a b?', '/x-y-z', '/xa%20b%3Fya%20b%3Fz'],
+  ['RewritePath=-,a b#', '/x-y-z', '/xa%20b%23ya%20b%23z'],
+  ['RewritePath=/api(?<rest>.*),/${rest}', '/api/get/https://x.test/a', '/get/https://x.test/a'],
+  ['RewritePath=/api(?<rest>.*),/${rest}', '/api///x.test/a', '/x.test/a'],
+  ['RewritePath=/api,/v2/', '/api/a', '/v2/a'],
+  ['RewritePath=/a/(?<id>.+),/b?id=${id}&v=2', '/a/1&admin=a+b%20?k', '/b?id=1%26admin%3Da%2Bb%20&v=2&k'],
+  ['SetPath=/{rest}', '/f/a/b', '/a/b'],
+  ['SetPath=/n/{rest}/z', '/f', '/n/z'],
   ['AddRequestParameter=k,a b&c', '/?q=a+b%20&k=1', '/?q=a+b%20&k=1&k=a%20b%26c'],
   ['AddRequestParameter=user,{id}', '/u/1&admin=a+b', '/u/1&admin=a+b?user=1%26admin%3Da%2Bb'],
   ['RemoveRequestParameter=t', '/?t=1&z=a+b&%74=3&T&z=[]', '/?z=a+b&T&z=[]'],
@@ -155,4 +161,29 @@ it('RequestHeaderSize counts a name with all its values', async () => {
   expect((await through(filter, '/', { headers: { 'x-a': 'a'.repeat(37), 'x-b': 'b'.repeat(37) } })).status).toBe(200);
   const refused = await through(filter, '/', { headers: { 'x-a': ['a'.repeat(19), 'a'.repeat(19)] } });
   expect(refused).toMatchObject({ status: 431, headers: { 'x-why': expect.stringContaining('x-a') } });
+});
+
+it('applies response filters to a route that calls nothing, which is how Spring blocks a path', async () => {
+  proxy.load([
+    {
+      id: 'block',
+      uri: 'no://op',
+      predicates: 'Path=/**',
+      filters: ['SetStatus=403', 'SetResponseHeader=X-Why,closed'],
+    },
+  ]);
+  expect(await proxy.send('/internal')).toMatchObject({ status: 403, headers: { 'x-why': 'closed' }, text: '' });
+});
+
+it('ignores a value given to a filter that takes none', async () => {
+  await through('PreserveHostHeader=true', '/', { headers: { host: 'shop.test' } });
+  expect(received.headers.host).toBe('shop.test');
+});
+
+it.each([
+  ['RemoveRequestHeader=X-Forwarded-Prefix', undefined],
+  ['SetRequestHeader=X-Forwarded-Prefix,/mine', '/mine'],
+])('lets %s have the last word', async (filter, prefix) => {
+  await through([filter, 'StripPrefix'], '/a/b');
+  expect(received.headers['x-forwarded-prefix']).toBe(prefix);
 });

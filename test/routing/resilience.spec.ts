@@ -117,12 +117,12 @@ describe('CircuitBreaker', () => {
     expect(await statuses(proxy, 4)).toEqual([502, 502, 502, 502]);
   });
 
-  it('routes a failed request to its fallback, with its body and without the first route’s changes', async () => {
+  it('routes a failed request to its fallback, with its body and without the changes of later filters', async () => {
     const breaker = { name: 'CircuitBreaker', args: { ...quick, fallbackUri: 'forward:/spare/{id}' } };
     const proxy = await startProxy([
       to(await scripted(500, 'reset'), {
         predicates: ['Path=/u/{id}'],
-        filters: ['AddRequestHeader=X-Key,1', breaker],
+        filters: [breaker, 'AddRequestHeader=X-Key,1'],
       }),
       to(await startUpstream('spare'), { id: 'spare', predicates: ['Path=/spare/**'] }),
     ]);
@@ -188,4 +188,16 @@ describe('RequestRateLimiter', () => {
     await eventually(async () => expect((await proxy.send()).status).toBe(429));
     await eventually(async () => expect((await proxy.send()).status).toBe(200));
   });
+});
+
+it("gives a breaker's fallback the headers as the filters before it left them", async () => {
+  const breaker = { name: 'CircuitBreaker', args: { fallbackUri: 'forward:/fallback' } };
+  const filters = ['SetRequestHeader=X-User,checked', breaker, 'AddRequestHeader=X-Secret,for the first'];
+  const proxy = await startProxy([
+    to(await startUpstream('spare'), { id: 'spare', predicates: ['Path=/fallback'] }),
+    to(await scripted('reset'), { filters }),
+  ]);
+  const { json } = await proxy.send('/a?k', { headers: { 'x-user': 'forged' } });
+  expect([json.path, json.headers['x-user'], json.headers['x-secret']]).toEqual(['/fallback?k', 'checked', undefined]);
+  expect(json.headers['x-forwarded-for']).toBe('127.0.0.1');
 });

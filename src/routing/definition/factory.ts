@@ -63,7 +63,6 @@ export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
   function bindEach(args: Argument[]): Record<string, unknown> {
     const bound: Record<string, unknown> = {};
     args.forEach(([key, value], position) => {
-      if (key === undefined && names.length === 0) throw new Error('takes no arguments');
       const name = key === undefined ? names[position] : spellings.get(relaxed(key.replace(/\[\d+\]$|\.\d+$/, '')));
       if (!name && key !== undefined) throw new Error(unknownName('argument', key, names));
       if (name && value !== null) bound[name] = name in bound ? [bound[name], value].flat() : value;

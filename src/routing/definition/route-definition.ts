@@ -30,7 +30,10 @@ function parseDestination(uri: string): Destination {
   return { kind: 'origin', origin: new URL(uri).origin.replace(/^ws/, 'http') };
 }
 
-const steps = z.array(z.unknown(), 'must be a list').default([]);
+// Spring binds a single value as a list of one.
+const steps = z
+  .preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(z.unknown(), 'must be a list'))
+  .default([]);
 
 // Spring uses its global timeout when a route's cannot be read. We refuse it rather than wait for some other time.
 const metadata = z.object(

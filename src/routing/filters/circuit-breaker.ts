@@ -1,5 +1,7 @@
 import { circuitBreaker as breakerPolicy, CountBreaker, handleWhenResult, isBrokenCircuitError } from 'cockatiel';
 import { duration, flag, integer, list, optional, parsed, refuse, status, text } from '../definition/values.js';
+import type { Exchange } from '../http/exchange.js';
+import { HeaderList } from '../http/header-list.js';
 import { Reply } from '../http/reply.js';
 import { PLACES, template } from '../patterns/template.js';
 import { defineFilter, type Outcome, type Upstream } from './filter.js';
@@ -61,15 +63,23 @@ export const circuitBreaker = defineFilter({
       return outcome;
     }
 
+    // As in Spring, a fallback gets the headers as the filters before this one left them.
+    const headersSoFar = new WeakMap<Exchange, HeaderList>();
     return {
+      request(exchange) {
+        if (!expandPath) return;
+        exchange.keepBody = true;
+        headersSoFar.set(exchange, new HeaderList([...exchange.headers.raw]));
+      },
       async call(exchange, upstream) {
-        if (expandPath) exchange.keepBody = true;
         const outcome = await guarded(upstream);
         if (!isFailure(outcome)) return outcome;
         const isOwn = outcome instanceof Reply;
         const failure = isOwn ? outcome.options.failure : `the upstream answered ${outcome.status}`;
         if (!expandPath) return args.resumeWithoutError && isOwn ? new Reply(200, undefined, { failure }) : outcome;
-        const fallback = expandPath(exchange) + (expandQuery ? `?${expandQuery(exchange)}` : '');
+        const query = expandQuery?.(exchange) ?? exchange.request.query;
+        const target = expandPath(exchange) + (query === undefined ? '' : `?${query}`);
+        const fallback = { target, headers: headersSoFar.get(exchange) ?? exchange.headers };
         return new Reply(outcome.status, isOwn ? outcome.detail : 'The upstream failed.', { failure, fallback });
       },
     };

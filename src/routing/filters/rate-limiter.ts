@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { unknownName } from '../definition/problem.js';
 import { flag, integer, parsed, refuse, status } from '../definition/values.js';
 import type { Exchange } from '../http/exchange.js';
 import { Reply } from '../http/reply.js';
@@ -26,7 +25,7 @@ const KEY_RESOLVERS = new Map<string, (exchange: Exchange) => string | undefined
 
 const keyResolver = parsed((name) => {
   const resolver = KEY_RESOLVERS.get(name.replace(/\s/g, ''));
-  if (!resolver) throw new Error(unknownName('key resolver', name, [...KEY_RESOLVERS.keys()]));
+  if (!resolver) throw new Error(`unknown key resolver "${name}"; use one of ${[...KEY_RESOLVERS.keys()].join(', ')}`);
   return resolver;
 });
 

@@ -3,12 +3,21 @@ import { headerName, nonEmpty, refuse, text, writableHeaderName } from '../defin
 import { PLACES, template } from '../patterns/template.js';
 import { defineFilter, type FilterFactory } from './filter.js';
 
+/** The proxy adds to this header after the filters, unless one of them has had the last word on it. */
+const isPrefixHeader = (name: string): boolean => name.toLowerCase() === 'x-forwarded-prefix';
+
 const writeRequestHeader = (how: 'add' | 'set'): FilterFactory =>
   defineFilter({
     args: { name: writableHeaderName, value: text },
     create({ name, value }, { variables }) {
       const expand = template(value, PLACES.header, variables);
-      return { request: (exchange) => exchange.headers[how](name, expand(exchange)) };
+      const ownsPrefix = how === 'set' && isPrefixHeader(name);
+      return {
+        request(exchange) {
+          exchange.headers[how](name, expand(exchange));
+          if (ownsPrefix) exchange.notesPrefix = false;
+        },
+      };
     },
   });
 
@@ -17,7 +26,12 @@ export const setRequestHeader = writeRequestHeader('set');
 
 export const removeRequestHeader = defineFilter({
   args: { name: headerName },
-  create: ({ name }) => ({ request: ({ headers }) => headers.remove(name) }),
+  create: ({ name }) => ({
+    request(exchange) {
+      exchange.headers.remove(name);
+      if (isPrefixHeader(name)) exchange.notesPrefix = false;
+    },
+  }),
 });
 
 export const mapRequestHeader = defineFilter({

@@ -47,6 +47,7 @@ const allowsOrigin = (rule: Rule, origin: string): boolean =>
   rule.allowedOrigins.some((allowed) => allowed === '*' || allowed === origin) ||
   rule.allowedOriginPatterns.some((pattern) => pattern.matches(origin));
 
+const EXPOSE = 'Access-Control-Expose-Headers';
 const VARY = ['Origin', 'Access-Control-Request-Method', 'Access-Control-Request-Headers'];
 const REFUSED = new Reply(403, 'The CORS policy does not allow this origin, method or header.');
 
@@ -73,7 +74,7 @@ export class CorsPolicy {
       'Access-Control-Allow-Origin': rule.allowedOrigins.includes('*') ? '*' : origin,
     };
     if (rule.allowCredentials) granted['Access-Control-Allow-Credentials'] = 'true';
-    if (rule.exposedHeaders.length > 0) granted['Access-Control-Expose-Headers'] = rule.exposedHeaders.join(', ');
+    if (rule.exposedHeaders.length > 0) granted[EXPOSE] = rule.exposedHeaders.join(', ');
     return announced === undefined ? granted : answerPreflight(rule, announced, headers, granted);
   }
 
@@ -81,7 +82,8 @@ export class CorsPolicy {
   static apply(granted: Record<string, string>, headers: HeaderList): void {
     headers.remove('access-control-allow-origin');
     headers.remove('access-control-allow-credentials');
-    for (const [name, value] of Object.entries(granted)) headers.set(name, value);
+    // What the upstream exposes stays exposed.
+    for (const [name, value] of Object.entries(granted)) headers[name === EXPOSE ? 'add' : 'set'](name, value);
     const varies = headers
       .all('vary')
       .join()

@@ -12,6 +12,8 @@ export class Exchange {
   query: string | undefined;
   /** Whether the upstream gets the Host in `headers` rather than its own. */
   preserveHost = false;
+  /** Whether the proxy adds what was cut from the path to `X-Forwarded-Prefix`. */
+  notesPrefix = true;
   /** Ends a request whose body turns out longer than this. */
   bodyLimit: { bytes: number; reply: Reply } | undefined;
   /** Set by a filter that may send the request again, so that the body is kept while it streams. */

@@ -1,9 +1,11 @@
+import type { HeaderList } from './header-list.js';
+
 interface ReplyOptions {
   headers?: Record<string, string>;
   /** What went wrong with the upstream, for logs only. Retries and breakers count a reply that has one as a failure. */
   failure?: string;
-  /** A path to route the request to instead. The reply stands only if no route serves it. */
-  fallback?: string;
+  /** A request to route instead. The reply stands only if no route serves it. */
+  fallback?: { target: string; headers: HeaderList };
 }
 
 /** An answer that the gateway makes itself. With a `detail`, its body is an RFC 9457 problem. */

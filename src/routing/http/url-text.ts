@@ -25,6 +25,10 @@ export const encodeComponent = encoder(/[^\w.~-]+/g);
 /** For a path as a route's author wrote it: its separators and escapes stay. */
 export const encodePath = encoder(/[^\w.~!$&'()*+,=:@;/%-]+|%(?![\da-f]{2})/gi);
 
+/** Puts two pieces of a path together without doubling the slash between them. */
+export const joinPath = (start: string, rest: string): string =>
+  start.endsWith('/') && rest.startsWith('/') ? start + rest.slice(1) : start + rest;
+
 /** For a URL as a person typed it: only what cannot be sent at all. */
 export const encodeUnprintable = encoder(/[^\x21-\x7e]+/g);
 

@@ -1,5 +1,13 @@
 import { toHeaderBytes } from '../definition/values.js';
-import { decode, encodeComponent, encodePath, encoder, encodeSegment, encodeUnprintable } from '../http/url-text.js';
+import {
+  decode,
+  encodeComponent,
+  encodePath,
+  encoder,
+  encodeSegment,
+  encodeUnprintable,
+  joinPath,
+} from '../http/url-text.js';
 
 export interface Capture {
   /** Decoded. */
@@ -14,6 +22,7 @@ export type Variables = Map<string, Capture>;
 interface Place {
   literal(text: string): string;
   capture(capture: Capture): string;
+  join?(start: string, rest: string): string;
 }
 
 /** Bytes that are not UTF-8 would not survive decoding, so they stay as sent. */
@@ -33,6 +42,7 @@ const captureInQuery = ({ text, raw }: Capture): string =>
 export const PLACES = {
   path: {
     literal: encodePath,
+    join: joinPath,
     capture: ({ text, raw }) =>
       raw
         ?.split('/')
@@ -57,11 +67,12 @@ export function template(source: string, place: Place, known: readonly string[] 
   });
   if (pieces.length === 1) return () => pieces[0] as string;
 
+  const join = (start: string, rest: string): string => place.join?.(start, rest) ?? start + rest;
   return ({ variables }) =>
     pieces.reduce((result, piece, at) => {
-      if (at % 2 === 0) return result + piece;
+      if (at % 2 === 0) return join(result, piece);
       const capture = variables.get(piece);
       if (!capture) throw new Error(`the pattern that matched does not capture {${piece}}`);
-      return result + place.capture(capture);
+      return join(result, place.capture(capture));
     });
 }

@@ -15,6 +15,10 @@ interface Programs {
   instructions: number;
 }
 
+export type Append = (result: string, piece: string, from: 'input' | 'replacement') => string;
+
+const concatenate: Append = (result, piece) => result + piece;
+
 const tooCostly = (): Error => new BadRequestError("A value is too long for its route's regular expression.");
 
 /** Text that matches only itself. */
@@ -51,8 +55,15 @@ export class JavaRegex {
     return Array.from({ length: this.groupCount }, (_, at) => matcher.group(at + 1) ?? '');
   }
 
-  /** Makes a function that does Java's `replaceAll`. `encode` is applied to the replacement's own text. */
-  replacer(replacement: string, encode: (literal: string) => string): (text: string) => string {
+  /**
+   * Makes a function that does Java's `replaceAll`. `encode` is applied to the replacement's own text, and
+   * `append` adds each piece to the result.
+   */
+  replacer(
+    replacement: string,
+    encode: (literal: string) => string,
+    append: Append = concatenate,
+  ): (text: string) => string {
     const pieces = this.parseReplacement(replacement).map((piece) =>
       typeof piece === 'string' ? encode(piece) : piece,
     );
@@ -69,12 +80,17 @@ export class JavaRegex {
         const start = matcher.start();
         from = start + 1;
         if (!this.guardsHold(text, start)) continue;
-        result += text.slice(copied, start);
-        for (const piece of pieces) result += typeof piece === 'string' ? piece : (matcher.group(piece) ?? '');
+        result = append(result, text.slice(copied, start), 'input');
+        for (const piece of pieces) {
+          result =
+            typeof piece === 'string'
+              ? append(result, piece, 'replacement')
+              : append(result, matcher.group(piece) ?? '', 'input');
+        }
         copied = matcher.end();
         from = Math.max(from, copied);
       }
-      return result + text.slice(copied);
+      return append(result, text.slice(copied), 'input');
     };
   }
 
