@@ -37,7 +37,8 @@ export class Wire {
   private sent = 0;
 
   constructor(private readonly settings: Settings) {
-    this.sender = encodeURIComponent(settings.address);
+    // Every address has a colon. Escaped, it would make every receiver decode every message's sender.
+    this.sender = encodeURIComponent(settings.address).replaceAll('%3A', ':');
   }
 
   newId(): string {

@@ -1,5 +1,5 @@
+import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { randomId } from '../random-id.js';
 import { RedisConnection } from '../redis/connection.js';
 import { Settings } from '../settings.js';
 import type { Page } from './cursor.js';
@@ -66,4 +66,5 @@ export class Log {
   }
 }
 
-const newEpoch = (): string => randomId().slice(0, 8);
+// Every call to the log carries one, and a UUID comes from a pool of random bytes rather than from a call for them.
+const newEpoch = (): string => randomUUID().slice(0, 8);

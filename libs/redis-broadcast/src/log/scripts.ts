@@ -24,26 +24,35 @@ end
 local ms, sequence, epoch = string.match(head, '^(%d+)-(%d+):(%w+):')
 ms = string.format('%d', math.max(now, ms))
 
-local receivers, messages, sent, inBatch, stamp = {}, {}, {}, {}, string.format('%d', now)
+local receivers, fresh, inBatch = {}, {}, {}
 for n, id in ipairs(ids) do
   receivers[n] = -1
   if not inBatch[id] and not (sentAt[n] and now - sentAt[n] < tonumber(ARGV[5])) then
+    fresh[#fresh + 1], inBatch[id], receivers[n] = id, true, 0
+  end
+end
+if #fresh == 0 then return { head, receivers } end
+
+-- A batch is appended as one, so one digest of all its ids serves each entry.
+local suffix = ':' .. epoch .. ':' .. string.sub(redis.sha1hex(head .. cjson.encode(fresh)), 1, 12)
+local messages, sent, stamp = {}, {}, string.format('%d', now)
+for n, id in ipairs(ids) do
+  if receivers[n] == 0 then
     local before, after = ARGV[FIRST + 3 * n - 2], ARGV[FIRST + 3 * n - 1]
-    sequence = string.format('%d', sequence + 1)
-    local streamId = ms .. '-' .. sequence
-    local position = streamId .. ':' .. epoch .. ':' .. string.sub(redis.sha1hex(head .. id), 1, 12)
+    sequence = sequence + 1
+    local streamId = ms .. string.format('-%d', sequence)
+    local position = streamId .. suffix
     local field, text = 'lost', after
     if before ~= '' then
       field, text = 'message', before .. head .. '|' .. position .. after
       messages[n] = text
     end
     redis.call('XADD', KEYS[1], streamId, 'previous', head, 'position', position, field, text)
-    head, inBatch[id], receivers[n] = position, true, 0
+    head = position
     sent[#sent + 1] = stamp
     sent[#sent + 1] = id
   end
 end
-if #sent == 0 then return { head, receivers } end
 
 redis.call('SET', KEYS[2], head)
 redis.call('XTRIM', KEYS[1], 'MAXLEN', ARGV[3])

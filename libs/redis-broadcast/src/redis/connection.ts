@@ -79,7 +79,7 @@ export class RedisConnection {
     attempt: () => Promise<T>,
     deadline = performance.now() + this.settings.timing.commandMs,
   ): Promise<T> {
-    let failure = unavailable(this.connected ? 'too many commands are waiting' : this.downCause);
+    let failure: BroadcastError | undefined;
     let inDoubt = false;
     while (performance.now() < deadline) {
       try {
@@ -91,6 +91,7 @@ export class RedisConnection {
         await sleep(RETRY_MS);
       }
     }
+    failure ??= unavailable(this.connected ? 'too many commands are waiting' : this.downCause);
     throw new BroadcastError(failure.code, failure.message, { inDoubt });
   }
 
