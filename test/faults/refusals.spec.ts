@@ -105,6 +105,7 @@ test.each([
   const a = await startMember(redis.url, 'a', options);
   await a.flags.set({ n: 1 });
   const unusedPort = `${await freePort()}`;
+  await redis.client.set('foreign', '{"n":5}');
   await redis.client.call(...spoil.map((word) => word.replace('UNUSED_PORT', unusedPort)));
 
   const refusal = { inDoubt: false, message: expect.stringMatching(cause) };
@@ -112,6 +113,8 @@ test.each([
   await expect(a.flags.set({ n: 2 })).rejects.toMatchObject(refusal);
   const b = await startMember(redis.url, 'b', options);
   expect([a.flags.value, b.flags.value]).toEqual([{ n: 1 }, { n: 1 }]);
+  const foreign = await b.store.open('foreign', { initial: {}, readOnly: true });
+  expect(foreign.value).toEqual({ n: 5 });
   await redis.client.publish('broadcast', '{"handlerName":"count","n":"bare"}');
   await eventually(() => expect(a.health.status.cause).toMatch(cause));
 

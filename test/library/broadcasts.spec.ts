@@ -9,6 +9,7 @@ import {
   Outcome,
   RedisBroadcastModule,
 } from 'nestjs-redis-broadcast';
+import { of, throwError } from 'rxjs';
 import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
 import { logs, startInstance, statuses } from '../support/instance.js';
@@ -80,6 +81,7 @@ describe('publish', () => {
     ['null', null, 'INVALID_PAYLOAD', /plain object/],
     ['text', 'eu', 'INVALID_PAYLOAD', /plain object/],
     ['a Map', new Map([['a', 1]]), 'INVALID_PAYLOAD', /plain object/],
+    ['a Set inside', { ids: new Set([1]) }, 'INVALID_PAYLOAD', /Map or Set/],
     ['the name field', { handlerName: 'x' }, 'INVALID_PAYLOAD', /handlerName/],
     ['the metadata field', { _broadcast: 'x' }, 'INVALID_PAYLOAD', /_broadcast/],
     ['a cycle', circular, 'INVALID_PAYLOAD', /circular/],
@@ -243,6 +245,24 @@ describe('handlers', () => {
     expect(seen).toEqual([{ list: [] }]);
   });
 
+  test('fail, and nothing worse, if a payload is too deep to copy', async () => {
+    const a = await start('a');
+    const [first, last] = [await a.collect('deep'), await a.collect('deep')];
+    await redis.client.publish('broadcast', `{"handlerName":"deep","a":${'['.repeat(30_000)}${']'.repeat(30_000)}}`);
+    expect((await a.publisher.publishAndWait('deep')).converged).toBe(true);
+    expect([first.length, last.length]).toEqual([1, 2]);
+  });
+
+  test('may return an Observable', async () => {
+    const a = await start('a');
+    await a.registry.register('good', () => of(1, 2));
+    await a.registry.register('bad', async () => throwError(() => new Error('refused')));
+    expect((await a.publisher.publishAndWait('good')).instances).toMatchObject([{ status: 'applied', result: 2 }]);
+    expect((await a.publisher.publishAndWait('bad')).instances).toMatchObject([
+      { status: 'failed', errors: ['refused'] },
+    ]);
+  });
+
   test('get the output of their schema, or do not run', async () => {
     const a = await start('a');
     await a.registry.register('ttl', (payload) => payload, { schema: z.object({ ttl: z.coerce.number() }) });
@@ -343,6 +363,11 @@ describe('a report', () => {
     await a.publisher.publishAndWait('pay', {}, { id: 'once' });
     expect((await a.publisher.publishAndWait('pay', {}, { id: 'once' })).converged).toBe(true);
     expect(seen).toHaveLength(1);
+
+    await a.collect('ship');
+    expect(statuses(await a.publisher.publishAndWait('ship', {}, { id: 'once', timeoutMs: 200 }))).toEqual({
+      a: 'silent',
+    });
   });
 
   test('keeps the status when a result cannot travel', async () => {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Injectable, Module } from '@nestjs/common';
-import { InjectDocument, RedisBroadcastModule } from 'nestjs-redis-broadcast';
+import { getDocumentToken, InjectDocument, RedisBroadcastModule } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
 import { logs, startInstance, statuses } from '../support/instance.js';
@@ -185,6 +185,70 @@ describe('apply', () => {
   });
 });
 
+describe('an edit on an instance that could not use the newest revision', () => {
+  const refuse = (bad: number) => ({
+    apply: ({ n }) => (n === bad ? Promise.reject(new Error('not here')) : undefined),
+  });
+
+  test('still builds on it if another instance could', async () => {
+    const [a, b] = [await hold('a'), await hold('b', refuse(2))];
+    const { revisionId } = await a.set({ n: 1 });
+    await a.set({ n: 2, label: 'from a' });
+    await expect(b.set({ n: 9 }, { ifRevisionId: revisionId })).rejects.toMatchObject({ code: 'CONFLICT' });
+    await b.update((old) => ({ ...old, n: old.n + 10 }));
+    expect(await stored()).toEqual({ n: 12, label: 'from a' });
+  });
+
+  test('never starts from `initial` instead', async () => {
+    await redis.client.set('flags', '{"n":2,"label":"kept"}');
+    await (await hold('a', refuse(2))).update((old) => ({ ...old, n: 3 }));
+    expect(await stored()).toEqual({ n: 3, label: 'kept' });
+  });
+
+  test('passes over it if nobody could', async () => {
+    const [a, b] = [await hold('a', refuse(2)), await hold('b', refuse(2))];
+    await a.set({ n: 1 });
+    await a.set({ n: 2 });
+    await b.update(({ n }) => ({ n: n + 10 }), { timeoutMs: 0 });
+    expect([await stored(), b.value.n]).toEqual([{ n: 11 }, 11]);
+  });
+});
+
+test('an update that never settles does not block the next', async () => {
+  const a = await hold('a', {}, { timing: { handlerMs: 1000 } });
+  const [hung, next] = [a.update(() => new Promise(() => {})), a.set({ n: 1 }, { timeoutMs: 0 })];
+  await expect(hung).rejects.toMatchObject({ code: 'TIMEOUT' });
+  expect((await next).revision).toBe(1);
+});
+
+test('shutdown aborts an apply that hangs', async () => {
+  let hanging;
+  const apply = ({ n }, { signal }) => (n ? new Promise(() => (hanging = signal)) : undefined);
+  const a = await hold('a', { apply }, { timing: { shutdownMs: 1 } });
+  await redis.client.set('flags', '{"n":1}');
+  await eventually(() => expect(hanging.aborted).toBe(false));
+  await a.instance.close();
+  expect(hanging.aborted).toBe(true);
+});
+
+test('a codec decides what counts as a change', async () => {
+  const codec = { encode: (names) => [...names].join(), decode: (text) => new Set(text.split(',')) };
+  const a = await hold('a', { codec, schema: undefined, initial: new Set(['nobody']) });
+  await a.set(new Set(['ann', 'bob']));
+  expect([(await a.set(new Set(['ann']))).revision, await redis.client.get('flags')]).toEqual([2, 'ann']);
+});
+
+test('a refresh handler that does not return the outcome cannot report success', async () => {
+  const a = await hold('a', { refreshHandler: 'refresh' });
+  await a.instance.registry.register('refresh', async () => void (await a.reload()));
+  expect((await a.set({ n: 1 })).instances).toMatchObject([
+    { status: 'failed', errors: [expect.stringMatching(/reload\(\)/)] },
+  ]);
+  await expect(a.instance.store.open('other', { initial: {}, refreshHandler: 'refresh' })).rejects.toThrow(
+    /of its own/,
+  );
+});
+
 describe('history', () => {
   test('lists revisions, and a rollback makes a new one', async () => {
     const a = await hold('a', { summarize: (before, after) => `${before.n} to ${after.n}` });
@@ -262,6 +326,16 @@ describe('a snapshot', () => {
     expect([await stored(), again.value.n, again.status.state]).toEqual([null, 7, 'failed']);
   });
 
+  test('that is old makes an edit wait for the holders, as if there were none', async () => {
+    const { snapshotDir } = await snapshotOf(7);
+    const again = await hold('a', {}, { snapshotDir, timing: { snapshotTrustMs: 1, absenceMs: 60_000 } });
+    const writing = again.update(({ n }) => ({ n: n + 1 }));
+    for (let looks = 0; looks < 5; looks++) await again.reload();
+    await redis.client.set('flags', '{"n":41}');
+    await writing;
+    expect(await stored()).toEqual({ n: 42 });
+  });
+
   test('does not count for another namespace or database', async () => {
     const { snapshotDir } = await snapshotOf(7);
     expect((await hold('a', {}, { snapshotDir, namespace: 'other' })).value.n).toBe(0);
@@ -292,6 +366,16 @@ describe('forFeature', () => {
     await startInstance(redis.url, 'a', { imports: [feature(), Other], providers: [Reader] });
     expect(seen.map(([, n]) => n)).toEqual([5, 5]);
     expect(seen[0][0]).toBe(seen[1][0]);
+  });
+
+  test('has a write that landed while the app was starting', async () => {
+    const a = await hold('a');
+    await a.set({ n: 1 });
+    const slowStart = { provide: 'slow', inject: [getDocumentToken('flags')], useFactory: () => a.set({ n: 2 }) };
+    const imports = [RedisBroadcastModule.forFeature({ key: 'flags', schema, initial: { n: 0 } })];
+    const timing = { heartbeatMs: 60_000, presenceMs: 120_000 };
+    const { app } = await startInstance(redis.url, 'b', { imports, providers: [slowStart], timing });
+    expect(app.get(getDocumentToken('flags')).value.n).toBe(2);
   });
 
   test('refuses an invalid `initial`, and a second definition of a key', async () => {

@@ -71,6 +71,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
       await Promise.all([this.answers.start(), this.receiver.start(() => this.onFollowing())]);
       await follower.catchUp();
       await presence.beat();
+      await this.store.catchUp();
     } catch (error) {
       if (isMisconfiguration(error)) throw connection.misconfigured(messageOf(error));
       this.vitals.report('fleet', messageOf(error));

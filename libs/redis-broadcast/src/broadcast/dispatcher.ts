@@ -1,9 +1,10 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { within } from '../async/deadline.js';
 import { contain, logFailure } from '../discovery/contain.js';
+import { messageOf } from '../errors.js';
 import { Settings } from '../settings.js';
 import { type Delivery, Lane } from './lane.js';
-import { combine, type Outcome } from './outcome.js';
+import { combine, Outcome } from './outcome.js';
 import type { BroadcastGap, GapListener, Handler } from './types.js';
 
 /** Gives each message to the handlers of its name, and each gap to its listeners. Knows nothing of Redis. */
@@ -13,6 +14,8 @@ export class Dispatcher {
   gaps = 0;
   private readonly logger = new Logger('RedisBroadcast');
   private readonly lanes = new Map<string, readonly Lane[]>();
+  /** Lanes of removed handlers whose last call is still running. */
+  private readonly removed = new Set<Lane>();
   private readonly gapListeners = new Set<{ listener: GapListener }>();
   /** Until the app's providers are initialised, gaps wait here and calls wait in their lanes. */
   private heldGaps?: BroadcastGap[] = [];
@@ -43,6 +46,8 @@ export class Dispatcher {
       if (others.length > 0) this.lanes.set(name, others);
       else this.lanes.delete(name);
       lane.discard('the handler was removed');
+      this.removed.add(lane);
+      void lane.idle().then(() => this.removed.delete(lane));
     };
   }
 
@@ -58,12 +63,18 @@ export class Dispatcher {
     const outcomes: Outcome[] = [];
     let remaining = lanes.length;
     lanes.forEach((lane, n) => {
-      // Every handler but the last gets a copy, so that none sees another's changes.
-      const own = n === lanes.length - 1 ? delivery : { ...delivery, payload: structuredClone(delivery.payload) };
       const done = (outcome: Outcome): void => {
         outcomes[n] = outcome;
         if (--remaining === 0) answer?.(combine(outcomes));
       };
+      let own = delivery;
+      try {
+        // Every handler but the last gets a copy, so that none sees another's changes.
+        if (n < lanes.length - 1) own = { ...delivery, payload: structuredClone(delivery.payload) };
+      } catch (error) {
+        logFailure(`Copying message ${delivery.id} for a handler of "${delivery.handlerName}"`, error);
+        return done(new Outcome('failed', [`The payload cannot be copied: ${messageOf(error)}`]));
+      }
       lane.push(own, answer && done);
     });
   }
@@ -94,6 +105,6 @@ export class Dispatcher {
   }
 
   private allLanes(): Lane[] {
-    return [...this.lanes.values()].flat();
+    return [...this.lanes.values(), [...this.removed]].flat();
   }
 }

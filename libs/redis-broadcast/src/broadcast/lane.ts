@@ -1,3 +1,4 @@
+import { isObservable, lastValueFrom } from 'rxjs';
 import { Queue } from '../async/queue.js';
 import { BroadcastError, messageOf } from '../errors.js';
 import type { Limits, Timing } from '../options.js';
@@ -58,7 +59,7 @@ export class Lane {
   private paused = true;
   /** Ends the running call, if there is one. */
   private interrupt?: (reason: Error) => void;
-  private onIdle?: () => void;
+  private readonly onIdle: (() => void)[] = [];
 
   constructor(
     private readonly handler: Handler,
@@ -95,7 +96,7 @@ export class Lane {
 
   /** Resolves once no call is running or can start. */
   idle(): Promise<void> {
-    return new Promise((resolve) => (this.interrupt ? (this.onIdle = resolve) : resolve()));
+    return new Promise((resolve) => (this.interrupt ? this.onIdle.push(resolve) : resolve()));
   }
 
   abandon(reason: string): void {
@@ -108,14 +109,14 @@ export class Lane {
       this.queuedSize -= call.delivery.size;
       this.start(call);
     }
-    if (!this.interrupt) this.onIdle?.();
+    while (!this.interrupt && this.onIdle.length > 0) this.onIdle.pop()?.();
   }
 
   private start(call: Call): void {
     const context = new Context(call.delivery);
     try {
       const returned = this.handler(call.delivery.payload, context);
-      if (isThenable(returned)) this.watch(call, context, returned);
+      if (isThenable(returned) || isObservable(returned)) this.watch(call, context, finished(returned));
       else call.done?.(outcomeOf(returned));
     } catch (error) {
       this.fail(call, error);
@@ -150,6 +151,12 @@ export class Lane {
     this.options.onFailure(delivery, error);
     done?.(new Outcome('failed', [messageOf(error)]));
   }
+}
+
+/** As elsewhere in Nest, a handler may return an Observable, which does nothing until it is subscribed to. */
+async function finished(work: unknown): Promise<unknown> {
+  const returned = await work;
+  return isObservable(returned) ? lastValueFrom(returned, { defaultValue: undefined }) : returned;
 }
 
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>

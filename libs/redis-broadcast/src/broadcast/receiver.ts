@@ -1,6 +1,6 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { messageOf } from '../errors.js';
-import { Answers } from '../fleet/answers.js';
+import { Answers, subjectOf } from '../fleet/answers.js';
 import { matchesGlob } from '../fleet/glob.js';
 import { Follower } from '../log/follower.js';
 import { Subscriber } from '../redis/subscriber.js';
@@ -70,7 +70,10 @@ export class Receiver {
     const id = envelope?.id ?? this.wire.newId();
     const delivery = { handlerName, payload, id, sender: envelope?.sender, receivedAt: performance.now(), size };
     const replyTo = envelope?.replyTo;
-    this.dispatcher.dispatch(delivery, replyTo ? (outcome) => this.answers.send(replyTo, id, outcome) : undefined);
+    this.dispatcher.dispatch(
+      delivery,
+      replyTo ? (outcome) => this.answers.send(replyTo, subjectOf(handlerName, id), outcome) : undefined,
+    );
   }
 
   private decode(text: string): Message | undefined {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { Dispatcher } from '../broadcast/dispatcher.js';
 import { BroadcastError, messageOf } from '../errors.js';
+import { Fleet } from '../fleet/fleet.js';
 import { Presence } from '../fleet/presence.js';
 import { Survey } from '../fleet/survey.js';
 import { RedisConnection } from '../redis/connection.js';
@@ -18,8 +19,8 @@ import type { DocumentOptions } from './types.js';
 /** Opens live documents. */
 @Injectable()
 export class ConfigStore {
-  private readonly opened = new Map<string, { options: object; document: Promise<unknown> }>();
-  private readonly closers: (() => Promise<void>)[] = [];
+  private readonly opened = new Map<string, { options: { refreshHandler?: string }; document: Promise<unknown> }>();
+  private readonly running: { catchUp(): Promise<unknown>; close(): Promise<void> }[] = [];
 
   constructor(
     private readonly settings: Settings,
@@ -27,6 +28,7 @@ export class ConfigStore {
     private readonly dispatcher: Dispatcher,
     private readonly presence: Presence,
     private readonly survey: Survey,
+    private readonly fleet: Fleet,
   ) {}
 
   /**
@@ -44,6 +46,13 @@ export class ConfigStore {
     }
     if (earlier) return earlier.document as Promise<LiveDocument<Value, Input>>;
 
+    const { refreshHandler } = options;
+    if (refreshHandler && [...this.opened.values()].some((other) => other.options.refreshHandler === refreshHandler)) {
+      throw new BroadcastError(
+        'INVALID_OPTIONS',
+        `"${key}" needs a refreshHandler of its own: an answer covers one document.`,
+      );
+    }
     const document = this.assemble(key, options).then((parts) => this.start(parts));
     this.opened.set(key, { options, document });
     return document.catch((error: unknown) => {
@@ -55,7 +64,12 @@ export class ConfigStore {
 
   /** @internal */
   async close(): Promise<void> {
-    await Promise.all(this.closers.splice(0).map((close) => close()));
+    await Promise.all(this.running.splice(0).map((document) => document.close()));
+  }
+
+  /** @internal A write between a document's first read and joining the fleet has not waited for this instance. */
+  async catchUp(): Promise<void> {
+    await Promise.all(this.running.map((document) => document.catchUp()));
   }
 
   /** @internal */
@@ -80,27 +94,30 @@ export class ConfigStore {
   }
 
   private async start<Value, Input>(parts: Parts<Value, Input>): Promise<LiveDocument<Value, Input>> {
-    const { settings, connection, dispatcher, presence, survey } = this;
+    const { settings, connection, dispatcher, presence, survey, fleet } = this;
     const replica = new Replica(parts);
-    const document = new LiveDocument(parts, replica, { survey, presence, address: settings.address });
+    const document = new LiveDocument(parts, replica, { survey, presence, fleet, address: settings.address });
     await replica.loadSnapshot();
-    await replica.sync({ thorough: true }).catch((error: unknown) => {
+    await replica.sync('thorough').catch((error: unknown) => {
       if (isMisconfiguration(error)) throw connection.misconfigured(messageOf(error));
     });
 
     dispatcher.add(hintName(parts.key), (_, context) => document.reload(context), { eager: true });
-    const stopGaps = dispatcher.addGapListener(() => replica.sync({ thorough: true }).catch(() => undefined));
+    const stopGaps = dispatcher.addGapListener(() => replica.sync('thorough').catch(() => undefined));
     // A new connection may lead to a Redis whose last audit says nothing about what this instance missed.
     const stopTicks = connection.everyHeartbeat(hintName(parts.key), () =>
-      replica.sync({ thorough: replica.readAt < performance.now() - connection.connectedMs }),
+      replica.sync(replica.readAt < performance.now() - connection.connectedMs ? 'thorough' : 'quick'),
     );
-    this.closers.push(async () => {
+    const catchUp = (): Promise<unknown> => replica.sync('quick').catch(() => undefined);
+    const close = async (): Promise<void> => {
       stopGaps();
       stopTicks();
-      parts.holder.changes.complete();
+      parts.holder.close();
       await parts.snapshot?.close();
-    });
+    };
+    this.running.push({ catchUp, close });
     await presence.announce();
+    await catchUp();
     return document;
   }
 }

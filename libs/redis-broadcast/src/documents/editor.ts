@@ -1,9 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../async/deadline.js';
 import { BroadcastError } from '../errors.js';
-import { withFate } from '../redis/failures.js';
+import type { Fleet } from '../fleet/fleet.js';
+import { redisFailure, withFate } from '../redis/failures.js';
+import type { Content } from './format.js';
 import type { Version } from './holder.js';
 import type { Base, Parts, Replica } from './replica.js';
-import { includes, INITIAL_ID, type Revision } from './revision.js';
+import { follows, includes, INITIAL_ID, type Revision } from './revision.js';
+import type { Stored } from './storage.js';
 
 const ABSENCE_POLL_MS = 50;
 const MOST_BACKOFF_MS = 50;
@@ -19,6 +23,7 @@ export class Editor<Value, Input> {
   constructor(
     private readonly parts: Parts<Value, Input>,
     private readonly replica: Replica<Value, Input>,
+    private readonly fleet: Fleet,
   ) {}
 
   /** Gives the revision that holds the new value: the present one, if the value is unchanged. */
@@ -40,20 +45,21 @@ export class Editor<Value, Input> {
   private async attemptUntilWritten(edit: Edit<Input>, by: string, ifRevisionId?: string): Promise<Revision> {
     const { key, timing } = this.parts;
     let deadline: number | undefined;
-    let attempted: Revision | undefined;
+    /** An attempt that may have landed: its reply was lost, and by the retry Redis had lost it too. */
+    let inDoubt: Revision | undefined;
     for (let conflicts = 0; ; conflicts++) {
-      const base = await this.base();
-      // The attempt landed after all: its reply was lost, then Redis lost it too, and a holder has brought it back.
-      if (attempted && base.seen.stored && includes(base.seen.stored, attempted.id)) return attempted;
-      if (ifRevisionId !== undefined && ifRevisionId !== (base.held?.revision.id ?? INITIAL_ID)) {
-        const now = base.held?.revision.number ?? 0;
+      const [base, start] = await this.read(inDoubt !== undefined);
+      if (inDoubt && base.seen.stored && includes(base.seen.stored, inDoubt.id)) return inDoubt;
+      if (ifRevisionId !== undefined && ifRevisionId !== (start?.revision.id ?? INITIAL_ID)) {
+        const now = start?.revision.number ?? 0;
         throw new BroadcastError('CONFLICT', `"${key}" has changed, and is at revision ${now}. Read it again.`);
       }
-      const version = await this.prepare(base, edit, by);
-      if (await this.commit(base, version)) return version.revision;
+      const version = this.prepare(base, await this.edited(edit, start), by);
+      const outcome = await this.commit(base, version);
+      if (outcome === 'written') return version.revision;
       // An unchanged value keeps its revision, whose presence in the lineage proves nothing.
       const isNew = ![base.held?.revision.id, base.seen.stored?.id].includes(version.revision.id);
-      attempted = isNew ? version.revision : undefined;
+      inDoubt = outcome === 'in doubt' && isNew ? version.revision : undefined;
       if (performance.now() > (deadline ??= performance.now() + timing.handlerMs)) {
         throw new BroadcastError('CONFLICT', `"${key}" kept changing for ${timing.handlerMs} ms. Try again.`);
       }
@@ -62,40 +68,65 @@ export class Editor<Value, Input> {
   }
 
   /** Reads first, which also writes back a revision that Redis has lost. */
-  private async base(): Promise<Base<Value>> {
-    for (;;) {
-      const base = await this.parts.connection
-        .insist(() => this.replica.sync({ thorough: true }))
-        .catch((error: BroadcastError) => {
-          if (error.code === 'REDIS_UNAVAILABLE') this.outage = { at: performance.now(), error };
-          throw this.unwritten(error);
-        });
-      if (!base.waiting) return base;
-      await sleep(ABSENCE_POLL_MS);
+  private async read(inDoubt: boolean): Promise<[Base<Value>, Stored | undefined]> {
+    try {
+      for (; ; await sleep(ABSENCE_POLL_MS)) {
+        const base = await this.parts.connection.insist(() => this.replica.sync('thorough'));
+        if (!base.waiting) return [base, await this.lastGood(base)];
+      }
+    } catch (failure) {
+      const error = redisFailure(failure);
+      if (error.code === 'REDIS_UNAVAILABLE') this.outage = { at: performance.now(), error };
+      throw this.unwritten(error, inDoubt);
     }
   }
 
-  private async prepare({ held, seen }: Base<Value>, edit: Edit<Input>, by: string): Promise<Version<Value>> {
-    const { format, holder } = this.parts;
-    const content = await format.write(await edit(() => format.inputOf((held ?? holder.initial).bytes)));
-    const heldIsNewest = held && (!seen.stored || held.revision.ancestors.includes(seen.stored.id));
-    const parent = heldIsNewest ? held.revision : seen.stored;
-    if (held && parent?.id === held.revision.id && format.same(held, content)) return held;
+  /**
+   * A newer revision that only this instance cannot use is still good, and an edit must not erase it. One that has
+   * failed on every holder is not.
+   */
+  private async lastGood({ held, seen: { stored, fingerprint } }: Base<Value>): Promise<Stored | undefined> {
+    const { key, connection, storage } = this.parts;
+    if (!stored || (held ? follows(held.revision, stored) : fingerprint === undefined)) return held;
+    const standings = (await this.fleet.instances()).flatMap(({ documents }) => documents[key] ?? []);
+    const hasFailed = standings.every(({ state, revisionId }) => state === 'failed' && revisionId !== stored.id);
+    if (held && hasFailed && standings.length > 0) return held;
+    const bytes = await connection.insist(() => storage.bytesOf(stored.id));
+    return bytes ? { revision: stored, bytes } : held;
+  }
+
+  private async edited(edit: Edit<Input>, start?: Stored): Promise<Content<Value>> {
+    const { key, format, holder, timing } = this.parts;
+    const editing = Promise.resolve(edit(() => format.inputOf((start ?? holder.initial).bytes)));
+    const input = await within(timing.handlerMs, editing, () => {
+      throw new BroadcastError(
+        'TIMEOUT',
+        `The update of "${key}" took longer than timing.handlerMs; nothing is stored.`,
+      );
+    });
+    return format.write(input);
+  }
+
+  private prepare({ held, seen }: Base<Value>, content: Content<Value>, by: string): Version<Value> {
+    const parent = held && (!seen.stored || follows(held.revision, seen.stored)) ? held.revision : seen.stored;
+    if (held && parent?.id === held.revision.id && this.parts.format.same(held, content)) return held;
     return parent?.hash === content.hash ? { ...content, revision: parent } : this.replica.revise(parent, content, by);
   }
 
-  private async commit({ seen }: Base<Value>, version: Version<Value>): Promise<boolean> {
+  private async commit({ seen }: Base<Value>, version: Version<Value>): Promise<'written' | 'conflict' | 'in doubt'> {
     const { connection, storage, key } = this.parts;
-    if (seen.stored?.id === version.revision.id && seen.fingerprint === version.hash) return true;
+    if (seen.stored?.id === version.revision.id && seen.fingerprint === version.hash) return 'written';
+    let tries = 0;
     try {
-      return (await connection.insist(() => storage.commit(seen, version, true))) !== undefined;
+      if (await connection.insist(() => (tries++, storage.commit(seen, version, true)))) return 'written';
+      return tries > 1 ? 'in doubt' : 'conflict';
     } catch (error) {
       throw withFate(error, `The write to "${key}"`);
     }
   }
 
-  /** A read that fails leaves no doubt about the write that was to follow it. */
-  private unwritten({ code, message }: BroadcastError): BroadcastError {
-    return withFate(new BroadcastError(code, message), `The write to "${this.parts.key}"`);
+  /** Whether a read may have run says nothing about the write that was to follow it. */
+  private unwritten({ code, message }: BroadcastError, inDoubt = false): BroadcastError {
+    return withFate(new BroadcastError(code, message, { inDoubt }), `The write to "${this.parts.key}"`);
   }
 }

@@ -12,7 +12,7 @@ export interface Content<Value> {
   bytes: Buffer;
   hash: string;
   value: Value;
-  /** Set if the bytes are known to be as `JSON.stringify` writes them. */
+  /** Set if the bytes are known to be as the codec writes them. */
   isCompact?: boolean;
 }
 
@@ -77,7 +77,7 @@ export class DocumentFormat<Value, Input> {
   }
 
   private compact({ bytes, isCompact }: Content<Value>): Buffer {
-    return isCompact ? bytes : Buffer.from(JSON.stringify(this.inputOf(bytes)));
+    return isCompact ? bytes : Buffer.from(this.codec.encode(this.inputOf(bytes)));
   }
 
   private checkDepth(input: unknown): void {

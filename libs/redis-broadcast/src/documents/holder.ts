@@ -1,7 +1,7 @@
+import { once } from 'node:events';
 import { Logger } from '@nestjs/common';
 import { Subject } from 'rxjs';
-import { within } from '../async/deadline.js';
-import { messageOf } from '../errors.js';
+import { BroadcastError, messageOf } from '../errors.js';
 import { abridge } from '../fleet/report.js';
 import type { Timing } from '../options.js';
 import type { Content } from './format.js';
@@ -22,6 +22,9 @@ export class Holder<Value> {
   private shortfalls?: readonly string[];
   /** A conflict is reported for as long as the revision that won it is in use. */
   private conflict?: { winnerId: string; message: string };
+
+  /** Aborts the `apply` that is running, if one is. */
+  private applying?: AbortController;
 
   constructor(
     private readonly key: string,
@@ -69,19 +72,30 @@ export class Holder<Value> {
     this.onStatus(status);
   }
 
+  close(): void {
+    this.applying?.abort(new BroadcastError('TIMEOUT', 'the instance is shutting down'));
+    this.changes.complete();
+  }
+
   private async callApply(value: Value, of?: Revision): Promise<readonly string[]> {
     if (!this.apply) return [];
     const { number: revision = 0, by, summary } = of ?? {};
-    const controller = new AbortController();
+    const { handlerMs } = this.timing;
+    const controller = (this.applying = new AbortController());
+    const { signal } = controller;
+    const timer = setTimeout(() => {
+      controller.abort(new BroadcastError('TIMEOUT', `it took longer than timing.handlerMs (${handlerMs} ms)`));
+    }, handlerMs);
     try {
-      const applying = Promise.resolve(this.apply(value, { revision, by, summary, signal: controller.signal }));
-      const returned: unknown = await within(this.timing.handlerMs, applying, () => {
-        controller.abort();
-        throw new Error(`it took longer than timing.handlerMs (${this.timing.handlerMs} ms)`);
-      });
+      const aborted = once(signal, 'abort');
+      const returned: unknown = await Promise.race([this.apply(value, { revision, by, summary, signal }), aborted]);
+      signal.throwIfAborted();
       return Array.isArray(returned) ? returned.map(messageOf) : [];
     } catch (cause) {
       throw new Error(`Revision ${revision} could not be applied: ${messageOf(cause)}`, { cause });
+    } finally {
+      clearTimeout(timer);
+      this.applying = undefined;
     }
   }
 }

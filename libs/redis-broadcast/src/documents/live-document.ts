@@ -1,7 +1,9 @@
 import type { Observable } from 'rxjs';
+import { within } from '../async/deadline.js';
 import { Outcome, type OutcomeStatus } from '../broadcast/outcome.js';
 import type { BroadcastContext } from '../broadcast/types.js';
 import { messageOf } from '../errors.js';
+import type { Fleet } from '../fleet/fleet.js';
 import type { Presence } from '../fleet/presence.js';
 import { type FleetReport, fleetReport } from '../fleet/report.js';
 import { checkTimeout, type Question, type Survey } from '../fleet/survey.js';
@@ -10,10 +12,18 @@ import { DocumentHistory } from './history.js';
 import type { Parts, Replica } from './replica.js';
 import type { Revision } from './revision.js';
 import type { DocumentReport, DocumentStatus, HistoryEntry, RefreshOptions, WriteOptions } from './types.js';
-import { type InUse, inUse, judge } from './verdict.js';
+import { aboutKey, type InUse, inUse, judge } from './verdict.js';
 
 /** The broadcast name that every holder of a document handles. */
 export const hintName = (key: string): string => `document:${key}`;
+
+/** How a document reaches the other instances. */
+interface Surroundings {
+  survey: Survey;
+  presence: Presence;
+  fleet: Fleet;
+  address: string;
+}
 
 /** A value in a Redis key that every instance keeps in memory. `Input` is what is stored: the schema's input. */
 export class LiveDocument<Value, Input = Value> {
@@ -27,10 +37,10 @@ export class LiveDocument<Value, Input = Value> {
   constructor(
     private readonly parts: Parts<Value, Input>,
     private readonly replica: Replica<Value, Input>,
-    private readonly fleet: { survey: Survey; presence: Presence; address: string },
+    private readonly around: Surroundings,
   ) {
     this.changes$ = parts.holder.changes.asObservable();
-    this.editor = new Editor(parts, replica);
+    this.editor = new Editor(parts, replica, around.fleet);
     this.past = new DocumentHistory(parts);
   }
 
@@ -76,10 +86,10 @@ export class LiveDocument<Value, Input = Value> {
   /** Tells every instance to read the key, and waits for the fleet. */
   async refresh({ timeoutMs }: RefreshOptions = {}): Promise<DocumentReport> {
     checkTimeout(timeoutMs);
-    const { seen, held } = await this.parts.connection.insist(() => this.replica.sync({ thorough: true }));
+    const { seen, held } = await this.parts.connection.insist(() => this.replica.sync('thorough'));
     const { number: revision, id: revisionId } = seen.stored ??
       held?.revision ?? { number: 0, id: this.status.revisionId };
-    return this.verify({ revision, revisionId }, await this.fleet.survey.ask(this.hint(timeoutMs)));
+    return this.verify({ revision, revisionId }, await this.around.survey.ask(this.hint(timeoutMs)));
   }
 
   /**
@@ -89,12 +99,12 @@ export class LiveDocument<Value, Input = Value> {
   async reload({ receivedAt = Infinity }: Partial<Pick<BroadcastContext, 'receivedAt'>> = {}): Promise<Outcome<InUse>> {
     const { connection, snapshot } = this.parts;
     try {
-      if (this.replica.readAt <= receivedAt) await connection.insist(() => this.replica.sync({ thorough: true }));
+      if (this.replica.readAt <= receivedAt) await connection.insist(() => this.replica.sync('retry'));
     } catch (error) {
       return this.outcome('failed', [messageOf(error)]);
     }
     const { status } = this;
-    const announcing = status === this.announced ? undefined : this.fleet.presence.announce();
+    const announcing = status === this.announced ? undefined : this.around.presence.announce();
     await Promise.all([announcing, snapshot?.saveRevision()]);
     this.announced = status;
 
@@ -109,7 +119,7 @@ export class LiveDocument<Value, Input = Value> {
   }
 
   private async write(edit: Edit<Input>, options: WriteOptions = {}): Promise<DocumentReport> {
-    const { survey, address } = this.fleet;
+    const { survey, address } = this.around;
     const { by = address, ifRevisionId, timeoutMs } = options;
     checkTimeout(timeoutMs);
     const { number: revision, id: revisionId } = await this.editor.write(edit, by, ifRevisionId);
@@ -117,26 +127,28 @@ export class LiveDocument<Value, Input = Value> {
     const hint = this.hint(timeoutMs);
     const report = await survey.ask(hint).catch(() => survey.unanswered(hint));
     // The caller reads its own write, even if it did not wait for its own answer.
-    if (this.revision < revision && this.status.state !== 'failed') await this.catchUp();
+    if (this.revision <= revision && this.status.revisionId !== revisionId) await this.catchUp();
     return this.verify({ revision, revisionId }, report);
   }
 
   private hint(timeoutMs?: number): Question {
     const { key, options } = this.parts;
-    return { name: options.refreshHandler ?? hintName(key), alsoExpect: hintName(key), payload: {}, timeoutMs };
+    const name = options.refreshHandler ?? hintName(key);
+    return { name, payload: {}, timeoutMs, alsoExpect: hintName(key), review: (...answer) => aboutKey(key, ...answer) };
   }
 
   private async verify(target: Omit<InUse, 'key'>, { instances, lost }: FleetReport): Promise<DocumentReport> {
-    // Another document may be refreshed under the same name.
-    const ours = instances.filter((instance) => (inUse(instance) ?? this.parts).key === this.parts.key);
-    const differ = ours.some((instance) => (inUse(instance) ?? target).revisionId !== target.revisionId);
+    const differ = instances.some((instance) => (inUse(instance) ?? target).revisionId !== target.revisionId);
     const latest = differ ? await this.catchUp() : undefined;
-    const judged = ours.map((instance) => judge(instance, target.revisionId, latest));
+    const judged = instances.map((instance) => judge(instance, target.revisionId, latest));
     return { ...target, ...fleetReport(judged, lost) };
   }
 
   private async catchUp(): Promise<Revision | undefined> {
-    const base = await this.replica.sync({ thorough: false }).catch(() => undefined);
+    const base = await within(
+      this.parts.timing.commandMs,
+      this.replica.sync('quick').catch(() => undefined),
+    );
     return base?.seen.stored;
   }
 }

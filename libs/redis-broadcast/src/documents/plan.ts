@@ -1,5 +1,5 @@
 // What an instance does about the difference between what it holds and what Redis has. No I/O here.
-import { includes, type Revision } from './revision.js';
+import { follows, type Revision } from './revision.js';
 
 export interface Situation {
   /** The last good revision of this instance. */
@@ -25,8 +25,10 @@ export interface Plan {
 }
 
 export function plan({ held, stored, keyHash, mayRestore }: Situation): Plan {
-  const lostHeld = held !== undefined && !(stored && includes(stored, held.id));
-  const redisIsBehind = lostHeld && (!stored || includes(held, stored.id));
+  const lostHeld = held !== undefined && !(stored && follows(stored, held));
+  // After a wipe, a newcomer numbers the value that it finds from 1 again.
+  const isRenumbered = stored?.hash === held?.hash && (stored?.number ?? 0) < (held?.number ?? 0);
+  const redisIsBehind = lostHeld && (!stored || isRenumbered || follows(held, stored));
   const keyIsStored = stored !== undefined && keyHash === stored.hash;
   // An ancestor in a key that we may not write wins like any other conflict.
   const current = redisIsBehind && (mayRestore || !keyIsStored || keyHash === held.hash) ? held : stored;

@@ -34,6 +34,9 @@ export interface Base<Value> {
   waiting: boolean;
 }
 
+/** `quick` trusts the fleet's last audit of the key. `retry` is thorough, and also tries a failed value again. */
+export type Effort = 'quick' | 'thorough' | 'retry';
+
 /** Another instance changed Redis between our look and our write. */
 class Overtaken extends Error {}
 
@@ -44,7 +47,8 @@ export class Replica<Value, Input> {
   private seen?: Observation;
   /** The last observation that was dealt with, and when to try it again if its value could not be used. */
   private settled?: { seen: Observation; retryAt: number };
-  private thorough = false;
+  /** What the callers of the next read have asked for. */
+  private readonly asked = new Set<Effort>();
   private absentSince?: number;
   /** While the held version is a snapshot that Redis has not confirmed, the end of its trust. */
   private trustedUntil = Infinity;
@@ -67,8 +71,8 @@ export class Replica<Value, Input> {
   }
 
   /** Answered by a read that begins after this call. Rejects only if Redis fails. */
-  sync({ thorough }: { thorough: boolean }): Promise<Base<Value>> {
-    this.thorough ||= thorough;
+  sync(effort: Effort): Promise<Base<Value>> {
+    this.asked.add(effort);
     return this.read();
   }
 
@@ -82,12 +86,13 @@ export class Replica<Value, Input> {
 
   private readonly read = coalesce(async (): Promise<Base<Value>> => {
     const { storage, holder, snapshot } = this.parts;
-    const [thorough, startedAt] = [this.thorough, performance.now()];
-    this.thorough = false;
+    const [retry, startedAt] = [this.asked.has('retry'), performance.now()];
+    const thorough = retry || this.asked.has('thorough');
+    this.asked.clear();
     for (let round = 0; round < MOST_ROUNDS; round++) {
       try {
         const seen = (this.seen = await storage.inspect(this.seen, thorough || round > 0));
-        const isDue = seen !== this.settled?.seen || (holder.status.state === 'failed' && thorough);
+        const isDue = seen !== this.settled?.seen || (holder.status.state === 'failed' && retry);
         if (isDue || startedAt >= (this.settled?.retryAt ?? 0)) await this.settle(seen);
       } catch (error) {
         if (error instanceof Overtaken) continue;
@@ -100,7 +105,8 @@ export class Replica<Value, Input> {
         snapshot?.confirm(held);
       }
       if (thorough) this.readAt = startedAt;
-      return { seen: this.seen, held, waiting: !held && !this.seen.fingerprint && !this.believesAbsent() };
+      const holdsNothing = !held || Date.now() >= this.trustedUntil;
+      return { seen: this.seen, held, waiting: holdsNothing && !this.seen.fingerprint && !this.believesAbsent() };
     }
     throw unavailable(`"${this.parts.key}" keeps changing`);
   });
@@ -151,12 +157,16 @@ export class Replica<Value, Input> {
     version: Version<Value>,
     { lostHeld = false, writeKey = false },
   ): Promise<void> {
-    const { holder, storage } = this.parts;
+    const { holder, storage, connection } = this.parts;
     const { held } = holder;
     const displaced = lostHeld && held?.hash !== version.hash ? held : undefined;
     if (displaced) await storage.archive(displaced);
     if (writeKey || version.revision.id !== seen.stored?.id) {
-      const committed = await storage.commit(seen, version, writeKey);
+      const committed = await storage.commit(seen, version, writeKey).catch(async (error: BroadcastError) => {
+        // A full or read-only Redis cannot record the revision yet, but the value in its key is good to use.
+        if (!writeKey && !error.inDoubt && connection.connected) await holder.use(version);
+        throw error;
+      });
       if (!committed) throw new Overtaken();
       this.seen = committed;
     }

@@ -35,3 +35,7 @@ export function nextRevision(parent: Revision | undefined, hash: string, by: str
 /** Whether `revision` is the one with that id, or descends from it. */
 export const includes = (revision: Revision, id: string): boolean =>
   revision.id === id || revision.ancestors.includes(id);
+
+/** Like `includes`. Past the end of the list of ancestors, a revision that was made earlier counts as one. */
+export const follows = (revision: Revision, other: Revision): boolean =>
+  includes(revision, other.id) || (revision.number - other.number > ANCESTORS && revision.at >= other.at);

@@ -14,6 +14,15 @@ export function inUse({ result }: InstanceReport): InUse | undefined {
   return typeof (result as Partial<InUse> | undefined)?.revisionId === 'string' ? (result as InUse) : undefined;
 }
 
+/** A holder has to answer for this very key. Others may only listen, or hold another document under the same name. */
+export function aboutKey(key: string, instance: InstanceReport, isHolder: boolean): InstanceReport | undefined {
+  const answeredFor = inUse(instance)?.key;
+  if (answeredFor === key || instance.status === 'silent') return instance;
+  if (!isHolder) return answeredFor === undefined ? instance : undefined;
+  const error = `Its handler did not return the outcome of reload() for "${key}".`;
+  return { ...instance, status: 'failed', errors: [...(instance.errors ?? []), error] };
+}
+
 /**
  * An instance that read another Redis primary, or read just after a loss, answers `applied` for a different revision.
  * That counts only if `latest` shows that revision to come after `target`.

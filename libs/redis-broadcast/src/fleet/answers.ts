@@ -9,9 +9,12 @@ import { ANSWER } from './scripts.js';
 
 const KEPT_MS = 60_000;
 
+/** What an answer is to. With the name in it, an id that is reused for another message cannot borrow its answers. */
+export const subjectOf = (handlerName: string, messageId: string): string => `${handlerName}:${messageId}`;
+
 /** One process's answer to one message. */
 export interface Answer {
-  messageId: string;
+  subject: string;
   processId: string;
   id: string;
   status: OutcomeStatus;
@@ -37,12 +40,12 @@ export class Answers {
   }
 
   /** An answer that cannot be sent leaves this instance `silent` in the report, which is the truth as far as it goes. */
-  send(replyTo: string, messageId: string, outcome: Outcome): void {
+  send(replyTo: string, subject: string, outcome: Outcome): void {
     const { processId, timing } = this.settings;
     const keptMs = Math.min(KEPT_MS, timing.dedupeMs);
-    const args = [this.channelOf(replyTo), processId, this.encode(messageId, outcome), keptMs];
+    const args = [this.channelOf(replyTo), processId, this.encode(subject, outcome), keptMs];
     const sent = this.connection
-      .insist(() => this.connection.run(ANSWER, [this.keyOf(messageId)], args))
+      .insist(() => this.connection.run(ANSWER, [this.keyOf(subject)], args))
       .catch(() => undefined)
       .finally(() => this.sending.delete(sent));
     this.sending.add(sent);
@@ -54,18 +57,18 @@ export class Answers {
   }
 
   /** Gives the function that stops listening. The same answer can come more than once. */
-  listen(messageId: string, listener: (answer: Answer) => void): () => void {
-    const listeners = this.listeners.get(messageId) ?? new Set();
-    this.listeners.set(messageId, listeners.add(listener));
+  listen(subject: string, listener: (answer: Answer) => void): () => void {
+    const listeners = this.listeners.get(subject) ?? new Set();
+    this.listeners.set(subject, listeners.add(listener));
     return () => {
       listeners.delete(listener);
-      if (listeners.size === 0) this.listeners.delete(messageId);
+      if (listeners.size === 0) this.listeners.delete(subject);
     };
   }
 
   /** Fetches the answers that pub/sub may have dropped. */
-  async recover(messageId: string): Promise<void> {
-    for (const text of await this.connection.send((client) => client.hvals(this.keyOf(messageId)))) this.receive(text);
+  async recover(subject: string): Promise<void> {
+    for (const text of await this.connection.send((client) => client.hvals(this.keyOf(subject)))) this.receive(text);
   }
 
   private receive(text: string): void {
@@ -75,12 +78,12 @@ export class Answers {
     } catch {
       return;
     }
-    if (answer) for (const listener of this.listeners.get(answer.messageId) ?? []) listener(answer);
+    if (answer) for (const listener of this.listeners.get(answer.subject) ?? []) listener(answer);
   }
 
-  private encode(messageId: string, { status, errors, result }: Outcome): string {
+  private encode(subject: string, { status, errors, result }: Outcome): string {
     const { processId, instanceId: id, limits } = this.settings;
-    const answer: Answer = { messageId, processId, id, status, ...(errors.length > 0 && { errors: abridge(errors) }) };
+    const answer: Answer = { subject, processId, id, status, ...(errors.length > 0 && { errors: abridge(errors) }) };
     try {
       const bytes = Buffer.byteLength(JSON.stringify(result) ?? '');
       if (bytes > limits.messageBytes) throw new Error(`it is over limits.messageBytes (${limits.messageBytes})`);
@@ -95,7 +98,7 @@ export class Answers {
     return `${this.settings.channel}:answers:${processId}`;
   }
 
-  private keyOf(messageId: string): string {
-    return this.settings.channelKey(`answers:${messageId}`);
+  private keyOf(subject: string): string {
+    return this.settings.channelKey(`answers:${subject}`);
   }
 }

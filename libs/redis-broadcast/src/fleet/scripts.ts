@@ -15,7 +15,10 @@ local version = redis.call('GET', KEYS[1])
 local changed = not version
 local process = ARGV[5]
 if process then
-  redis.call('ZADD', KEYS[2], now + ARGV[3], process)
+  if redis.call('ZADD', KEYS[2], now + ARGV[3], process) == 1 then
+    -- If the deadlines were evicted, a dead member would otherwise stay for good.
+    for _, member in ipairs(redis.call('HKEYS', KEYS[3])) do redis.call('ZADD', KEYS[2], 'NX', now + ARGV[3], member) end
+  end
   redis.call('HSET', KEYS[4], process, ARGV[7])
   if redis.call('HGET', KEYS[3], process) ~= ARGV[6] then
     redis.call('HSET', KEYS[3], process, ARGV[6])

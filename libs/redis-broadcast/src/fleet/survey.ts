@@ -6,7 +6,7 @@ import { BroadcastError } from '../errors.js';
 import { Appender } from '../log/appender.js';
 import { RedisConnection } from '../redis/connection.js';
 import { LONGEST_TIMER_MS, Settings } from '../settings.js';
-import { Answers } from './answers.js';
+import { Answers, subjectOf } from './answers.js';
 import { matchesGlob } from './glob.js';
 import { Presence } from './presence.js';
 import { type FleetReport, fleetReport, type InstanceReport } from './report.js';
@@ -18,6 +18,8 @@ export interface Question extends WaitOptions {
   payload: object;
   /** The instances that handle this name are expected as well. */
   alsoExpect?: string;
+  /** May change or drop an instance's line. `isAlsoExpected`: it handles that name. */
+  review?: (report: InstanceReport, isAlsoExpected: boolean) => InstanceReport | undefined;
   /** Called with each answer as it comes. Must not throw. */
   onAnswer?: (report: InstanceReport) => void;
 }
@@ -45,7 +47,8 @@ export class Survey {
     checkTimeout(timeoutMs);
     const draft = this.wire.encode(name, payload, question, this.settings.processId);
     const tally = new Tally(question.onAnswer);
-    const stopListening = this.answers.listen(draft.id, (answer) => tally.record(answer));
+    const subject = subjectOf(name, draft.id);
+    const stopListening = this.answers.listen(subject, (answer) => tally.record(answer));
     try {
       // The roster is read just ahead of the message: a process that joins later starts beyond it, and never answers.
       const [listing, sending] = await Promise.allSettled([
@@ -54,8 +57,9 @@ export class Survey {
       ]);
       if (sending.status === 'rejected') throw sending.reason;
       if (listing.status === 'rejected') throw unlisted(draft.id, listing.reason as BroadcastError);
-      await this.wait(tally, this.presence.roster.members.filter(concernedBy(question)), draft.id, timeoutMs);
-      return fleetReport(tally.instances, this.lost(question));
+      const expected = this.presence.roster.members.filter(concernedBy(question));
+      await this.wait(tally, expected, subject, timeoutMs);
+      return fleetReport(reviewed(tally, expected, question), this.lost(question));
     } finally {
       stopListening();
     }
@@ -70,7 +74,7 @@ export class Survey {
     );
   }
 
-  private async wait(tally: Tally, expected: Member[], messageId: string, timeoutMs: number): Promise<void> {
+  private async wait(tally: Tally, expected: Member[], subject: string, timeoutMs: number): Promise<void> {
     const deadline = performance.now() + timeoutMs;
     const complete = tally.expect(expected);
     const sliceMs = this.settings.timing.heartbeatMs / 4;
@@ -79,7 +83,7 @@ export class Survey {
       if (tally.isComplete) return;
       // An instance answers before it says goodbye, so only a departure known before the answers are read excuses it.
       const { left } = this.presence.roster;
-      this.answers.recover(messageId).then(
+      this.answers.recover(subject).then(
         () => tally.excuse((processId) => left.includes(processId)),
         () => undefined,
       );
@@ -89,6 +93,13 @@ export class Survey {
   private lost(question: Question): string[] {
     return this.presence.roster.lost.filter(concernedBy(question)).map(({ id }) => id);
   }
+}
+
+function reviewed({ instances }: Tally, expected: Member[], { review, alsoExpect = '' }: Question): InstanceReport[] {
+  const also = new Set(
+    expected.filter(({ handlers }) => handlers.includes(alsoExpect)).map(({ processId }) => processId),
+  );
+  return instances.flatMap(([processId, report]) => (review ? (review(report, also.has(processId)) ?? []) : report));
 }
 
 function concernedBy({ name, alsoExpect, to }: Question): (member: Member) => boolean {

@@ -15,8 +15,13 @@ export class Tally {
     return this.owing.length === 0;
   }
 
-  get instances(): InstanceReport[] {
-    return [...this.answered.values(), ...this.owing.map(({ id }): InstanceReport => ({ id, status: 'silent' }))];
+  /** By process id. */
+  get instances(): [string, InstanceReport][] {
+    const silent = this.owing.map(({ processId, id }): [string, InstanceReport] => [
+      processId,
+      { id, status: 'silent' },
+    ]);
+    return [...this.answered, ...silent];
   }
 
   /** Resolves once each of `members` has answered or been excused. */

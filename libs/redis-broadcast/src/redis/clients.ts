@@ -19,6 +19,8 @@ function strictOptions({ stallMs }: Timing): RedisOptions {
     // One reply shape on ioredis 5 and 6.
     protocol: 2,
     stringNumbers: false,
+    // On ioredis 5 it breaks replies that are asked for as bytes.
+    enableAutoPipelining: false,
     // A command is sent now or fails now. ioredis must never send it later, or twice, behind our back.
     enableOfflineQueue: false,
     autoResendUnfulfilledCommands: false,
@@ -54,6 +56,7 @@ export function createClient(endpoint: Endpoint, timing: Timing): RedisClient {
     redisOptions,
     lazyConnect: true,
     enableOfflineQueue: false,
+    enableAutoPipelining: false,
     scaleReads: 'master',
     clusterRetryStrategy: () => null,
     showFriendlyErrorStack: false,

@@ -6,7 +6,7 @@ const PASSING = /^(?:LOADING|BUSY|MASTERDOWN|TRYAGAIN|READONLY)\b|-READONLY /;
 const LASTING = /^(?:OOM|NOPERM|NOAUTH|WRONGPASS|MISCONF|NOREPLICAS)\b|-OOM /;
 /** No amount of retrying helps: the options are wrong. */
 const MISCONFIGURED =
-  /WRONGPASS|NOAUTH|NOPERM|ACL failure|can't (?:run|access|publish)|invalid password|DB index|SELECT is not allowed|cluster support disabled|MOVED \d|certificate|wrong version number|No such master/i;
+  /WRONGPASS|NOAUTH|NOPERM|ACL failure|can't (?:run|access|publish)|invalid password|DB index|SELECT is not allowed|cluster support disabled|MOVED \d|\scertificate(?![\w.:-]\w)|wrong version number|No such master/i;
 
 /**
  * Describes a failure of ioredis. Only its text is kept: the error object lists the command's arguments, which can be

@@ -39,6 +39,8 @@ export function resolveTarget(target: RedisTarget): Endpoint {
   if (typeof target !== 'object' || target === null || 'sendCommand' in target) {
     throw new Error('redis must be a URL, ioredis options or { cluster: nodes }; the module opens its own connections');
   }
+  // ioredis would ignore these, which are another client's, and connect to localhost.
+  if ('url' in target || 'socket' in target) throw new Error('redis has no "url" or "socket": give the URL itself');
   const endpoint = 'cluster' in target ? clusterEndpoint(target) : serverEndpoint(target);
   if (endpoint.options.keyPrefix || endpoint.cluster?.options.keyPrefix) {
     throw new Error('redis.keyPrefix does not reach channels: use namespace instead');

@@ -70,7 +70,7 @@ export class StandIns {
       replace(Switchboard, [Settings], (settings) => new CountingSwitchboard(settings, activity)),
       replace(
         ConfigStore,
-        [Wire, Settings, RedisConnection, Dispatcher, Presence, Survey],
+        [Wire, Settings, RedisConnection, Dispatcher, Presence, Survey, Fleet],
         (wire: Wire, ...parts: ConstructorParameters<typeof ConfigStore>) => {
           const [settings, , dispatcher] = parts;
           const store = Object.assign(new MemoryConfigStore(...parts), { seeds: this.documents });
