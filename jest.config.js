@@ -1,11 +1,13 @@
+import { availableParallelism } from 'node:os';
+
 export default {
   roots: ['<rootDir>/libs', '<rootDir>/src', '<rootDir>/test'],
   testRegex: '\\.spec\\.ts$',
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   setupFilesAfterEnv: ['<rootDir>/test/support/cleanup.ts'],
   testTimeout: 60_000,
-  // Most of a test's time is spent waiting on other processes, so every core gets a worker.
-  maxWorkers: '100%',
+  // Much of a test's time is spent waiting on other processes.
+  maxWorkers: availableParallelism() + 1,
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     '^nestjs-redis-broadcast$': '<rootDir>/libs/redis-broadcast/src/index.ts',

@@ -1,6 +1,7 @@
-// The samples were stored by the release that introduced each format. Never edit one: add a folder for a new format.
+// Each sample is as the release that introduced its format stores it. Never edit one: add a folder for a new format.
 import { cpSync, readFileSync } from 'node:fs';
-import { BroadcastHistory } from 'nestjs-redis-broadcast';
+import { BroadcastHistory, WorkQueue } from 'nestjs-redis-broadcast';
+import { eventually } from '../support/eventually.js';
 import { startInstance } from '../support/instance.js';
 import { startRedis } from '../support/redis.js';
 import { tempDir } from '../support/scope.js';
@@ -9,9 +10,9 @@ const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
 const VALUE = { n: 2, label: '北京' };
 
 describe('format 1', () => {
-  async function onSample() {
+  async function onSample(name = 'redis') {
     const redis = await startRedis();
-    for (const command of JSON.parse(readFileSync('test/formats/1/redis.json', 'utf8')))
+    for (const command of JSON.parse(readFileSync(`test/formats/1/${name}.json`, 'utf8')))
       await redis.client.call(...command);
     return startInstance(redis.url, 'new', { namespace: 'eu', retention: { ms: CENTURY_MS } });
   }
@@ -35,6 +36,13 @@ describe('format 1', () => {
     const { messages, gap } = await app.get(BroadcastHistory).read({ after: '1798711301069-0:226f1de5:0' });
     expect([messages.length, gap]).toEqual([4, undefined]);
     expect(messages[2]).toMatchObject({ id: 'order|7', handlerName: 'count', payload: { n: 1 }, sender: 'shop:old' });
+  });
+
+  test('a queue gives its waiting jobs, and those that are due again with their attempts', async () => {
+    const jobs = [];
+    const { app } = await onSample('queue');
+    await app.get(WorkQueue).consume('mail', ({ to }, { attempt }) => void jobs.push([to, attempt]));
+    await eventually(() => expect(Object.fromEntries(jobs)).toEqual({ retried: 3, waiting: 1 }));
   });
 
   test('a snapshot boots an instance while Redis is down', async () => {
