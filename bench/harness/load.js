@@ -5,7 +5,7 @@ import { interleave } from './results.js';
 
 const SCRIPT = join(import.meta.dirname, 'load.lua');
 const CONNECTIONS = 64;
-const WARM_UP_SECONDS = 5;
+const WARM_UP_SECONDS = 3;
 const ROUND_SECONDS = 2;
 
 export const LOAD_PROGRAMS = ['redis-server', 'nginx', 'wrk', 'taskset'];
@@ -27,10 +27,13 @@ export async function load({ name, port, program, routes }, seconds) {
   return { requests, perSecond: requests / took, perCpuSecond: (1000 * requests) / cpuMs, p50, p99 };
 }
 
-export const warmUp = (proxy) => load(proxy, WARM_UP_SECONDS);
+/** Twice each: when its connections first close, V8 throws away some of what it has compiled. */
+export async function warmUp(proxies) {
+  for (const proxy of [...proxies, ...proxies]) await load(proxy, WARM_UP_SECONDS);
+}
 
 export async function compareUnderLoad(proxies, rounds) {
-  for (const proxy of proxies) await warmUp(proxy);
+  await warmUp(proxies);
   const results = await interleave(proxies, rounds, (proxy) => load(proxy, ROUND_SECONDS));
   results.print({ perCpuSecond: 'Requests per CPU second', perSecond: 'Requests a second', p99: 'p99 ms' });
   return results;

@@ -26,7 +26,7 @@ export async function run() {
     return Math.max(0, ...(await Promise.all(Array.from({ length: perSecond * SECONDS }, editAt))));
   }
 
-  await warmUp(proxy);
+  await warmUp([proxy]);
   const steady = { name: 'No changes', perSecond: 0 };
   const changing = { name: 'Five changes a second', perSecond: 5 };
   const results = await interleave([steady, changing], ROUNDS, async ({ perSecond }) => {

@@ -3,6 +3,7 @@ import type { HeaderList } from '../routing/index.js';
 import type { Attempt, BodySink } from './attempt.js';
 import { openTunnel } from './websocket.js';
 
+const SMALL_BYTES = 1024;
 const NOTHING = Buffer.alloc(0);
 const hasNoBody = (status: number): boolean => status === 204 || status === 304;
 
@@ -44,7 +45,8 @@ export class ClientResponse implements BodySink {
   }
 
   write(chunk: Buffer): boolean {
-    if (this.outgoing.write(chunk)) return true;
+    // Node joins text to the headers, which is cheaper than writing a buffer after them. Latin-1 keeps every byte.
+    if (this.outgoing.write(chunk.length <= SMALL_BYTES ? chunk.toString('latin1') : chunk, 'latin1')) return true;
     if (this.stalled) return false;
     this.awaitClient();
     this.outgoing.once('drain', () => {
