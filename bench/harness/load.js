@@ -6,6 +6,7 @@ import { interleave } from './results.js';
 const SCRIPT = join(import.meta.dirname, 'load.lua');
 const CONNECTIONS = 64;
 const WARM_UP_SECONDS = 3;
+const LEAD_IN_SECONDS = 1;
 const ROUND_SECONDS = 2;
 
 export const LOAD_PROGRAMS = ['redis-server', 'nginx', 'wrk', 'taskset'];
@@ -34,7 +35,11 @@ export async function warmUp(proxies) {
 
 export async function compareUnderLoad(proxies, rounds) {
   await warmUp(proxies);
-  const results = await interleave(proxies, rounds, (proxy) => load(proxy, ROUND_SECONDS));
+  const results = await interleave(proxies, rounds, async (proxy) => {
+    // While it waited for its turn, a proxy closed its upstream connections and gave back memory.
+    await load(proxy, LEAD_IN_SECONDS);
+    return load(proxy, ROUND_SECONDS);
+  });
   results.print({ perCpuSecond: 'Requests per CPU second', perSecond: 'Requests a second', p99: 'p99 ms' });
   return results;
 }
