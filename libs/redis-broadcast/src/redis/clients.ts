@@ -27,8 +27,9 @@ function strictOptions({ stallMs }: Timing): RedisOptions {
     maxRetriesPerRequest: 0,
     // ioredis reports `ready` before it has resubscribed, and can lose subscriptions on a second drop.
     autoResubscribe: false,
-    // The check uses INFO, which an ACL user without @dangerous may not run.
+    // These send INFO and CLIENT, which an ACL user without @dangerous may not run (the second on Redis 6.2).
     enableReadyCheck: false,
+    disableClientInfo: true,
     connectTimeout: stallMs,
     socketTimeout: stallMs,
     // How long `disconnect` waits for a peer that may be gone.
