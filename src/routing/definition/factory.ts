@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf, unknownName } from './problem.js';
+import { unsupported } from './unsupported.js';
 import { isRecord, relaxed } from './values.js';
 
 export interface FactorySpec<Shape extends z.ZodRawShape, Product, Context> {
@@ -9,6 +10,8 @@ export interface FactorySpec<Shape extends z.ZodRawShape, Product, Context> {
   gather?: keyof Shape & string;
   /** The argument that a last gathered `true` or `false` belongs to. */
   flag?: keyof Shape & string;
+  /** The lists that a YAML key with no value empties. For any other argument it leaves the default. */
+  clearable?: (keyof Shape & string)[];
   /** Other names for arguments. */
   aliases?: Record<string, keyof Shape & string>;
   /** May throw to refuse the route. */
@@ -26,7 +29,7 @@ export interface Step {
   args: Argument[];
 }
 
-/** `{ backoff: { factor: 2 } }` means `backoff.factor`, and `{ statuses: [a, b] }` means `statuses[0]` and so on. */
+/** `{ backoff: { factor: 2 } }` means `backoff.factor`, and a `_genkey` is Spring's mark of a position. */
 function flatten(key: string, value: unknown): Argument[] {
   if (isRecord(value)) return Object.entries(value).flatMap(([inner, one]) => flatten(`${key}.${inner}`, one));
   return [[key.startsWith('_genkey') ? undefined : key, value]];
@@ -65,7 +68,8 @@ export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
     args.forEach(([key, value], position) => {
       const name = key === undefined ? names[position] : spellings.get(relaxed(key.replace(/\[\d+\]$|\.\d+$/, '')));
       if (!name && key !== undefined) throw new Error(unknownName('argument', key, names));
-      if (name && value !== null) bound[name] = name in bound ? [bound[name], value].flat() : value;
+      if (!name || (value === null && !spec.clearable?.includes(name))) return;
+      bound[name] = name in bound ? [bound[name], value].flat() : value;
     });
     return bound;
   }
@@ -84,13 +88,13 @@ export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
 
 /** Makes a predicate or filter with the factory that the registry has under its name. */
 export function build<Product, Context>(
-  kind: string,
+  kind: 'predicate' | 'filter',
   registry: Record<string, Factory<Product, Context>>,
   { name, args }: Step,
   context: Context,
 ): Product {
   const factory = Object.hasOwn(registry, name) ? registry[name] : undefined;
-  if (!factory) throw new Error(unknownName(kind, name, Object.keys(registry)));
+  if (!factory) throw new Error(unsupported(kind, name) ?? unknownName(kind, name, Object.keys(registry)));
   try {
     return factory(args, context);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { distance } from 'fastest-levenshtein';
 import { ZodError } from 'zod';
 
 /** One thing wrong with one route. */
@@ -14,9 +14,23 @@ export interface RouteProblem {
 export const describeProblem = ({ routeId, field, message }: RouteProblem): string =>
   `route "${routeId}"${field && `, ${field}`}: ${message}`;
 
+const MOST_QUOTED = 200;
+const MOST_LISTED = 12;
+
+/** Text from a definition, for a message. Messages go into reports and logs, so a long one is cut. */
+export const quoted = (text: string): string =>
+  `"${text.length > MOST_QUOTED ? `${text.slice(0, MOST_QUOTED)}...` : text}"`;
+
+/** Suggests a known name only if the unknown one could be a slip for it. */
 export function unknownName(kind: string, name: string, known: readonly string[]): string {
-  if (known.length === 0) return `unknown ${kind} "${name}"; there are none`;
-  return `unknown ${kind} "${name}"; the nearest known is "${closest(name.slice(0, 100), known)}"`;
+  const unknown = `unknown ${kind} ${quoted(name)}`;
+  const written = name.slice(0, MOST_QUOTED).toLowerCase();
+  const slips = known.map((one) => distance(written, one.toLowerCase()));
+  const fewest = Math.min(...slips);
+  if (fewest <= Math.max(2, written.length / 3))
+    return `${unknown}; the nearest known is "${known[slips.indexOf(fewest)]}"`;
+  if (known.length === 0) return `${unknown}; there are none`;
+  return known.length > MOST_LISTED ? `${unknown}; see docs/routes.md` : `${unknown}; use one of ${known.join(', ')}`;
 }
 
 export function messageOf(error: unknown): string {

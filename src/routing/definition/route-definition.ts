@@ -25,7 +25,8 @@ function parseDestination(uri: string): Destination {
   if (name) return { kind: 'service', name, secure: /^(https|wss)$/i.test(scheme) };
   if (/^no:\/\//i.test(uri)) return { kind: 'nowhere' };
   if (!/^(https?|wss?):\/\/[^/]/i.test(uri) || !URL.canParse(uri)) {
-    refuse(uri, 'a supported URI; use http(s)://host, ws(s)://host, lb://service, lb:ws://service or no://op');
+    const withoutLogin = uri.replace(/^([\w+:]*\/\/)?.*@/s, '$1***@');
+    refuse(withoutLogin, 'a supported URI; use http(s)://host, ws(s)://host, lb://service, lb:ws://service or no://op');
   }
   return { kind: 'origin', origin: new URL(uri).origin.replace(/^ws/, 'http') };
 }

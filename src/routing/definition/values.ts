@@ -2,7 +2,7 @@
 import { METHODS, STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { JavaRegex } from '../regex/java-regex.js';
-import { messageOf, unknownName } from './problem.js';
+import { messageOf, quoted, unknownName } from './problem.js';
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -25,10 +25,13 @@ export const parsed = <T>(parse: (value: string) => T): z.ZodType<T> =>
   });
 
 export function refuse(value: string, expected: string): never {
-  throw new Error(`"${value}" is not ${expected}`);
+  throw new Error(`${quoted(value)} is not ${expected}`);
 }
 
-export const nonEmpty = parsed((value) => (value.trim() ? value : refuse(value, 'allowed to be empty')));
+export const nonEmpty = parsed((value) => {
+  if (!value.trim()) throw new Error('must not be empty');
+  return value;
+});
 
 export const flag = parsed((value) =>
   /^(true|false)$/i.test(value) ? value.toLowerCase() === 'true' : refuse(value, 'true or false'),
@@ -154,7 +157,7 @@ export const nonEmptyList = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
 /** Spring binds `maxSize`, `max-size` and `max_size` alike. */
 export const relaxed = (name: string): string => name.replace(/[-_]/g, '').toLowerCase();
 
-/** An object whose keys bind in any of Spring's spellings. An unknown key is refused with the nearest known one. */
+/** An object whose keys bind in any of Spring's spellings. An unknown key is refused. */
 export function strictFields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
   const known = Object.keys(shape);
   return z.preprocess((value, context) => {

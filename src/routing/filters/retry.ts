@@ -41,6 +41,7 @@ export const retry = defineFilter({
     series: list(oneOf('series', SERIES)).default(['SERVER_ERROR']),
     exceptions: list(failureStatuses).default([[502, 504]]),
   },
+  clearable: ['series', 'exceptions'],
   create(args) {
     const { retries, statuses, methods, series, timeout } = args;
     const failures = args.exceptions.flat();

@@ -54,6 +54,15 @@ it.each([
   expect(() => new JavaRegex(source, 'whole')).toThrow(reason);
 });
 
+it.each(['a{1000}', '(?!b)a', 'a++b'])('refuses a long row of %s in a short message', (piece) => {
+  expect(() => new JavaRegex(piece.repeat(7000), 'whole')).toThrow(/^.{1,300}too large/);
+});
+
+it('counts the instructions of lookaheads too', () => {
+  expect(new JavaRegex('(?!b)a'.repeat(20), 'whole').matches('a'.repeat(20))).toBe(true);
+  expect(() => new JavaRegex('(?!b)a'.repeat(1000), 'whole')).toThrow('too large');
+});
+
 it.each([['$2'], ['${b}'], ['$x'], ['a\\']])('refuses the replacement %s', (replacement) => {
   expect(() => replace('(?<a>x)', replacement, '')).toThrow(/no group|lone/);
 });

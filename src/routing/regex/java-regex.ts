@@ -1,24 +1,26 @@
 import type { Matcher, RE2JS } from 're2js';
+import { quoted } from '../definition/problem.js';
 import { BadRequestError } from '../http/reply.js';
+import { parseJava, sizeOf } from './java-syntax.js';
 import { compileRe2, toRe2 } from './to-re2.js';
 
 // Linear time is still characters times instructions, so both the program and that product have a limit.
 const MOST_INSTRUCTIONS = 2000;
 const MOST_STEPS = 2_000_000;
+// Compiling can shrink an expression, as it does `ab|ac`, but one this far over the limit is not worth the wait.
+const MOST_SIZE = 10 * MOST_INSTRUCTIONS;
+const MOST_CHARACTERS = 25 * MOST_INSTRUCTIONS;
 /** How much cheaper a step is when no groups are wanted. */
 const BARE_TEST_DISCOUNT = 4;
 const MOST_REPLACING_MS = 50;
 
-interface Programs {
-  main: RE2JS;
-  guards: { program: RE2JS; mustMatch: boolean }[];
-  instructions: number;
-}
+type Programs = ReturnType<typeof toRe2> & { instructions: number };
 
 export type Append = (result: string, piece: string, from: 'input' | 'replacement') => string;
 
 const concatenate: Append = (result, piece) => result + piece;
 
+const tooLarge = (): Error => new Error('it is too large to match quickly; lower its counts or split it');
 const tooCostly = (): Error => new BadRequestError("A value is too long for its route's regular expression.");
 
 /** Text that matches only itself. */
@@ -100,15 +102,19 @@ export class JavaRegex {
 
   private compile(): Programs {
     try {
-      const translated = toRe2(this.source, this.use);
-      const main = compileRe2(translated.main);
-      const guards = translated.guards.map(({ source, mustMatch }) => ({ program: compileRe2(source), mustMatch }));
-      const instructions = guards.reduce((sum, { program }) => sum + program.programSize(), main.programSize());
-      if (instructions > MOST_INSTRUCTIONS)
-        throw new Error('it is too large to match quickly; lower its counts or split it');
-      return { main, guards, instructions };
+      if (this.source.length > MOST_CHARACTERS) throw tooLarge();
+      const tree = parseJava(this.source);
+      if (sizeOf(tree) > MOST_SIZE) throw tooLarge();
+      let instructions = 0;
+      const compile = (source: string): RE2JS => {
+        const program = compileRe2(source);
+        instructions += program.programSize();
+        if (instructions > MOST_INSTRUCTIONS) throw tooLarge();
+        return program;
+      };
+      return { ...toRe2(tree, this.use, compile), instructions };
     } catch (error) {
-      throw new Error(`cannot use the regular expression "${this.source}": ${(error as Error).message}`, {
+      throw new Error(`cannot use the regular expression ${quoted(this.source)}: ${(error as Error).message}`, {
         cause: error,
       });
     }

@@ -147,3 +147,9 @@ class Reader {
 
 /** The expression as one non-capturing group. */
 export const parseJava = (source: string): Item => item('group', '(?:', new Reader(source).all());
+
+/** How many characters and groups it has once its counts are written out. */
+export function sizeOf({ branches, repeat }: Item): number {
+  const count = Number(repeat.match(/\d+/g)?.at(-1) ?? 1);
+  return count * branches.flat().reduce((sum, inner) => sum + sizeOf(inner), 1);
+}

@@ -1,10 +1,10 @@
 // RE2 takes linear time because it has no lookaheads or possessive repeats. Their usual forms can be had without them.
 import { RE2JS } from 're2js';
-import { type Item, item, parseJava } from './java-syntax.js';
+import { type Item, item } from './java-syntax.js';
 
 /** A lookahead with all that comes before it. It must match, or must not, from where the main expression matched. */
-export interface Guard {
-  source: string;
+interface Guard {
+  program: RE2JS;
   mustMatch: boolean;
 }
 
@@ -73,10 +73,14 @@ function print(one: Item, until?: Item): string {
   return `${one.text}${branches.join('|')})${one.repeat}`;
 }
 
-/** Translates a Java regular expression, or throws if RE2 cannot give exactly its meaning. */
-export function toRe2(source: string, use: 'whole' | 'search'): { main: string; guards: Guard[] } {
-  const root = parseJava(source);
+/** Translates a Java regular expression, or throws if RE2 cannot give exactly its meaning. `compile` may throw too. */
+export function toRe2(
+  root: Item,
+  use: 'whole' | 'search',
+  compile: (source: string) => RE2JS,
+): { main: RE2JS; guards: Guard[] } {
   liftExclusion(root, use);
+  const main = compile(print(root));
   const items = spine(root);
 
   for (const one of within(root).filter(({ possessive }) => possessive)) {
@@ -93,11 +97,13 @@ export function toRe2(source: string, use: 'whole' | 'search'): { main: string; 
       const mustMatch = ahead.text === '(?=';
       if (mustMatch && within(ahead).some(isCapturing))
         throw new Error('a group inside (?=...) must be written (?:...)');
-      if (at >= 0 && !ahead.repeat && hasOneEnd(items.slice(0, at))) return { source: print(root, ahead), mustMatch };
+      if (at >= 0 && !ahead.repeat && hasOneEnd(items.slice(0, at))) {
+        return { program: compile(print(root, ahead)), mustMatch };
+      }
       throw new Error(
         'this lookahead cannot be matched in linear time; keep it out of repeats and alternatives, ' +
           'and let what comes before it match in only one way, as in /api/[^/]+/(?!admin).*',
       );
     });
-  return { main: print(root), guards };
+  return { main, guards };
 }
