@@ -4,6 +4,7 @@ import { connect, openConnections, startProxy, to } from '../proxy/gateway.js';
 import { eventually } from '../support/eventually.js';
 import { startUpstream } from '../support/http.js';
 import { freePort } from '../support/ports.js';
+import { defer } from '../support/scope.js';
 
 /** Answers with each status in turn, and then keeps to the last. */
 async function scripted(...script: (number | 'reset' | 'hang')[]) {
@@ -30,6 +31,9 @@ describe('Retry', () => {
     [{}, [404, 200], 'GET', 404, 1],
     [{ statuses: ['NOT_FOUND'] }, [404, 500, 200], 'GET', 200, 3],
     [{ series: '', statuses: 502 }, [502, 500, 200], 'GET', 500, 2],
+    [{ series: null, statuses: 502 }, [502, 500, 200], 'GET', 500, 2],
+    [{ exceptions: null }, ['reset', 200], 'GET', 502, 1],
+    [{ retries: null, methods: null }, [500], 'GET', 500, 4],
     [{ exceptions: 'java.util.concurrent.TimeoutException' }, ['reset', 200], 'GET', 502, 1],
     [{ timeout: '1s', backoff: { firstBackoff: 'PT1M' } }, [500, 200], 'GET', 500, 1],
   ])('%j on %j to a %s', async (args, script, method, status, calls) => {
@@ -110,6 +114,33 @@ describe('CircuitBreaker', () => {
     const upstream = await scripted(500, 500, 200);
     const proxy = await startProxy([withFilter(upstream, 'CircuitBreaker', { ...quick, waitDurationInOpenState: 50 })]);
     await eventually(async () => expect(await statuses(proxy, 3)).toEqual([200, 200, 200]));
+  });
+
+  describe('during a trial call', () => {
+    let upstream, proxy, trial;
+    beforeEach(async () => {
+      upstream = await scripted(500, 500, 'hang', 200);
+      proxy = await startProxy([withFilter(upstream, 'CircuitBreaker', { ...quick, waitDurationInOpenState: '1h' })]);
+      await statuses(proxy, 2);
+      const { now } = Date;
+      Date.now = () => now() + 3_600_000;
+      defer(() => (Date.now = now));
+      trial = await connect(proxy.port, 'GET / HTTP/1.1\r\nHost: a\r\n\r\n');
+      await eventually(() => expect(upstream.calls).toHaveLength(3));
+    });
+
+    it('makes no other request wait for it', async () => {
+      expect(await statuses(proxy, 2)).toEqual([503, 503]);
+    });
+
+    it('stays open if its client leaves', async () => {
+      trial.socket.destroy();
+      await eventually(() => expect(proxy.finished).toHaveLength(3));
+      expect(await statuses(proxy, 2)).toEqual([503, 503]);
+      const { now } = Date;
+      Date.now = () => now() + 3_600_000;
+      expect(await statuses(proxy, 2)).toEqual([200, 200]);
+    });
   });
 
   it('counts an upstream status only if it is listed', async () => {

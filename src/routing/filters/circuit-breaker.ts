@@ -1,4 +1,10 @@
-import { circuitBreaker as breakerPolicy, CountBreaker, handleWhenResult, isBrokenCircuitError } from 'cockatiel';
+import {
+  circuitBreaker as breakerPolicy,
+  CircuitState,
+  CountBreaker,
+  handleWhenResult,
+  isBrokenCircuitError,
+} from 'cockatiel';
 import { duration, flag, integer, list, optional, parsed, refuse, status, text } from '../definition/values.js';
 import type { Exchange } from '../http/exchange.js';
 import { HeaderList } from '../http/header-list.js';
@@ -37,7 +43,7 @@ export const circuitBreaker = defineFilter({
     const isFailure = (outcome: Outcome): boolean =>
       outcome instanceof Reply ? outcome.options.failure !== undefined : args.statusCodes.includes(outcome.status);
     const policy = breakerPolicy(
-      handleWhenResult((outcome) => isFailure(outcome as Outcome)),
+      handleWhenResult((failed) => failed === true),
       {
         halfOpenAfter: args.waitDurationInOpenState,
         breaker: new CountBreaker({
@@ -50,12 +56,18 @@ export const circuitBreaker = defineFilter({
     );
 
     async function guarded(upstream: Upstream): Promise<Outcome> {
+      // cockatiel would make it wait for the trial call, which may hang until its timeout.
+      if (policy.state === CircuitState.HalfOpen) return OPEN;
+      const isTrial = policy.state === CircuitState.Open;
       let outcome: Outcome = OPEN;
       try {
         await policy.execute(async () => {
           outcome = await upstream.send();
-          if (outcome instanceof Reply && !isFailure(outcome)) throw INCONCLUSIVE;
-          return outcome;
+          if (isFailure(outcome)) return true;
+          if (!(outcome instanceof Reply)) return false;
+          // Only an answer may close the circuit, and cockatiel takes any error of a trial for a success.
+          if (isTrial) return true;
+          throw INCONCLUSIVE;
         });
       } catch (error) {
         if (error !== INCONCLUSIVE && !isBrokenCircuitError(error)) throw error;
