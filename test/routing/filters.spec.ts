@@ -131,6 +131,9 @@ it('SecureHeaders adds what is absent, and can be adjusted', async () => {
     'permissions-policy': expect.stringContaining('usb=()'),
   });
   expect(adjusted['x-download-options']).toBeUndefined();
+
+  const bySetter = await through(named('SecureHeaders', { permissionPolicyHeaderValue: 'usb=*' }));
+  expect(bySetter.headers['permissions-policy']).toBe('usb=*');
 });
 
 it('SetStatus changes the status and keeps the framing right', async () => {
@@ -186,4 +189,30 @@ it.each([
 ])('lets %s have the last word', async (filter, prefix) => {
   await through([filter, 'StripPrefix'], '/a/b');
   expect(received.headers['x-forwarded-prefix']).toBe(prefix);
+});
+
+describe('a path with an empty segment', () => {
+  const block = { id: 'block', uri: 'no://op', predicates: ['Path=/sec/admin/**'], filters: ['SetStatus=403'] };
+
+  it.each([
+    [['StripPrefix'], '/sec//admin'],
+    [['StripPrefix'], '//sec/admin/x?k'],
+    [['RewritePath=/sec/(?<rest>.*),/${rest}'], '/sec//admin'],
+    // Tomcat and nginx merge slashes themselves.
+    [[], '/sec///%61dmin/'],
+    [[], '/sec/;v=1/admin'],
+  ])('cannot slip past an earlier route: %j on %s', async (filters, path) => {
+    proxy.load([block, to(upstream, { filters })]);
+    expect(await proxy.send(path)).toMatchObject({ status: 400, text: expect.stringContaining('empty segment') });
+    expect(received).toBeUndefined();
+  });
+
+  it('is passed on as it is if no earlier route is concerned', async () => {
+    proxy.load([block, to(upstream, { id: 'exact', predicates: ['Path=/a//b'] }), to(upstream)]);
+    for (const path of ['/sec/get/https://x.test/a', '/a//b']) {
+      await proxy.send(path);
+      expect(received.url).toBe(path);
+    }
+    expect((await proxy.send('/sec/admin//x')).status).toBe(403);
+  });
 });

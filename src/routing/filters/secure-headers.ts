@@ -36,15 +36,15 @@ const headerNames = list(
 ).default([]);
 const value = verbatimHeaderValue.optional();
 const values = Object.fromEntries(SETTINGS.map((setting) => [setting, value])) as Record<Setting, typeof value>;
+const aliases = SETTINGS.flatMap((setting): [string, Setting][] => [
+  [HEADERS[setting][0], setting],
+  [`${setting.replace(/Header$/, '')}HeaderValue`, setting],
+]);
 
 export const secureHeaders = defineFilter({
   args: { enable: headerNames, disable: headerNames, ...values },
-  aliases: Object.fromEntries(
-    SETTINGS.flatMap((setting) => [
-      [HEADERS[setting][0], setting],
-      [`${setting.replace(/Header$/, '')}HeaderValue`, setting],
-    ]),
-  ),
+  // Spring's setter for the last one has no "s".
+  aliases: { ...Object.fromEntries(aliases), permissionPolicyHeaderValue: 'permissionsPolicy' },
   create({ enable, disable, ...given }) {
     const added = SETTINGS.flatMap((setting) => {
       const [name, standard] = HEADERS[setting];

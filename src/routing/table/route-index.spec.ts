@@ -36,10 +36,13 @@ it('finds the same route as a plain ordered scan', () => {
         const definitions = routes.map((one, at) => ({ id: `r${at}`, uri: 'no://op', ...one }));
         const table = compileTable(definitions);
         const alone = definitions.toSorted((a, b) => a.order - b.order).flatMap((one) => compileTable([one]).routes);
-        for (const sent of requests.map((parts) => requestFor(...parts))) {
-          const scanned = alone.find(({ predicates }) => predicates.every((one) => one.test(sent)));
-          expect(table.match(sent)?.id).toBe(scanned?.id);
-          outcomes[scanned ? 'matched' : 'unmatched']++;
+        const scan = (sent) => alone.findIndex(({ predicates }) => predicates.every((one) => one.test(sent)));
+        for (const [path, host, method] of requests) {
+          const sent = requestFor(path, host, method);
+          const [rank, mergedRank] = [scan(sent), scan(requestFor(path.replace(/\/+/g, '/'), host, method))];
+          if (mergedRank >= 0 && mergedRank < rank) expect(() => table.match(sent)).toThrow('empty segment');
+          else expect(table.match(sent)?.id).toBe(alone[rank]?.id);
+          outcomes[rank >= 0 ? 'matched' : 'unmatched']++;
         }
       },
     ),

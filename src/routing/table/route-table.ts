@@ -1,5 +1,6 @@
 import type { RouteProblem } from '../definition/problem.js';
 import type { RouteRequest } from '../http/route-request.js';
+import { refuseDetour } from './empty-segments.js';
 import { explain, type Explanation, type TrialRequest } from './explain.js';
 import type { Route } from './route.js';
 import { RouteIndex } from './route-index.js';
@@ -58,6 +59,7 @@ export class RouteTable {
         if (passes(route, request)) best = rank;
       }
     }
+    if (best > 0 && best < this.routes.length) refuseDetour(this, request, best, draws);
     return this.routes[best];
   }
 
