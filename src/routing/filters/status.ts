@@ -21,6 +21,7 @@ export const redirectTo = defineFilter({
   create({ status, url, includeRequestParams }) {
     const [, base = '', fragment = ''] = /^([^#]*)(.*)$/.exec(url) ?? [];
     return {
+      alwaysReplies: true,
       request({ query }) {
         const added = includeRequestParams && query ? `${base.includes('?') ? '&' : '?'}${query}` : '';
         return new Reply(status, undefined, { headers: { Location: base + added + fragment } });

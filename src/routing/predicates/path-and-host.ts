@@ -18,7 +18,9 @@ class AnyPattern implements Predicate {
   }
 
   reason(request: RouteRequest): string {
-    const sources = this.patterns.map(({ source }) => source).join(' or ');
+    const sources = this.patterns
+      .map(({ source, parts }) => (parts.length > 0 ? source : `${source} (which lacks its leading slash)`))
+      .join(' or ');
     return `the ${this.index} "${request[this.index]}" does not match ${sources || 'an empty list of patterns'}`;
   }
 

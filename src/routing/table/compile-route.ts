@@ -2,11 +2,10 @@ import type { z } from 'zod';
 import { build, readStep, type Step } from '../definition/factory.js';
 import { messageOf, type RouteProblem, unknownName } from '../definition/problem.js';
 import { FIELDS } from '../definition/route-definition.js';
-import { isRecord, list, text } from '../definition/values.js';
+import { isRecord } from '../definition/values.js';
 import type { Filter, RateLimitStore } from '../filters/filter.js';
 import { FILTERS } from '../filters/registry.js';
 import { CorsPolicy } from '../http/cors.js';
-import { Reply } from '../http/reply.js';
 import { namesIn } from '../patterns/parts.js';
 import type { Predicate } from '../predicates/predicate.js';
 import { PREDICATES } from '../predicates/registry.js';
@@ -15,7 +14,8 @@ import { Route, type RouteOptions } from './route.js';
 type Fields = { [Name in keyof typeof FIELDS]: z.output<(typeof FIELDS)[Name]> };
 
 const NO_OPTIONS: RouteOptions = {};
-const buildPredicate = (step: Step): Predicate => build('predicate', PREDICATES, step, undefined);
+
+export const buildPredicate = (step: Step): Predicate => build('predicate', PREDICATES, step, undefined);
 
 function optionsOf(metadata: Fields['metadata']): RouteOptions {
   if (Object.keys(metadata).length === 0) return NO_OPTIONS;
@@ -83,46 +83,14 @@ export function compileRoute(
 
   if (problems.length > 0 || !destination || !metadata) return problems;
   const options = optionsOf(metadata);
+  const callsNothing = filters.some((filter) => filter?.alwaysReplies);
   return new Route(
     routeId,
     order ?? 0,
-    destination,
+    callsNothing ? { kind: 'nowhere' } : destination,
     predicates as Predicate[],
     [...predicateNames],
     filters as Filter[],
     options,
   );
-}
-
-function orNothing<T>(make: () => T): T[] {
-  try {
-    return [make()];
-  } catch {
-    return [];
-  }
-}
-
-/** A Path or Host predicate with those of its patterns that can be read. */
-function salvage({ name, args }: Step): Step[] {
-  if (name !== 'Path' && name !== 'Host') return [];
-  const patterns = args
-    .flatMap(([, value]) => list(text).safeParse(value).data ?? [])
-    .filter((pattern) => name === 'Host' || pattern.startsWith('/'))
-    .filter((pattern) => orNothing(() => buildPredicate({ name, args: [[undefined, pattern]] })).length > 0);
-  return patterns.length > 0 ? [{ name, args: [[undefined, patterns]] }] : [];
-}
-
-const UNAVAILABLE: Filter = { request: () => new Reply(503, 'The route for this request is misconfigured.') };
-
-/** Stands in for a bad route, so that its traffic does not fall through to a wider one. */
-export function compilePlaceholder(routeId: string, definition: unknown): Route | undefined {
-  if (!isRecord(definition)) return undefined;
-  const steps = [definition.predicates]
-    .flat()
-    .flatMap((written) => orNothing(() => readStep(written)))
-    .flatMap(salvage);
-  if (steps.length === 0) return undefined;
-  const order = FIELDS.order.safeParse(definition.order).data ?? 0;
-  const names = steps.map(({ name }) => name);
-  return new Route(routeId, order, { kind: 'nowhere' }, steps.map(buildPredicate), names, [UNAVAILABLE], NO_OPTIONS);
 }

@@ -8,6 +8,12 @@ const everything = { id: 'all', uri: 'http://all.test', order: 1 };
 describe('a bad definition', () => {
   it.each([
     [{ filters: ['StripPrefx=1'] }, 'filters[0]: unknown filter "StripPrefx"; the nearest known is "StripPrefix"'],
+    [{ filters: ['stripprefix=1'] }, 'the nearest known is "StripPrefix"'],
+    [{ filters: ['AuthFilter'] }, 'unknown filter "AuthFilter"; see docs/routes.md'],
+    [{ filters: ['SetRequestUri=http://a'] }, `Spring's filter "SetRequestUri" is not supported; use`],
+    [{ filters: ['Hystrix=a'] }, 'is not supported; use CircuitBreaker'],
+    [{ predicates: ['Version=1.2+'] }, `Spring's predicate "Version" is not supported; use`],
+    [{ filters: [named('RedirectTo', { code: 302 })] }, 'use one of status, url, includeRequestParams'],
     [{ predicates: ['Path=/a', 'constructor=1'] }, 'predicates[1]: unknown predicate "constructor"'],
     [{ filters: [named('StripPrefix', { part: 1 })] }, 'unknown argument "part"; the nearest known is "parts"'],
     [{ filters: [named('Retry', { backoff: { first: 1 } })] }, 'unknown argument "backoff.first"'],
@@ -43,6 +49,7 @@ describe('a bad definition', () => {
     [{ uri: undefined }, 'uri: is required'],
     [{ uri: 'localhost:8080' }, 'not a supported URI'],
     [{ uri: 'forward:/a' }, 'not a supported URI'],
+    [{ uri: 'htp://ada:se/cr@t@a.test' }, 'uri: "htp://***@a.test" is not a supported URI'],
     [{ order: 'first' }, 'order: "first" is not a whole number'],
     [{ enabled: 'no' }, 'enabled: "no" is not true or false'],
     [{ metadata: { 'response-timeout': 'soon' } }, 'metadata: response-timeout: "soon" is not a duration'],
@@ -89,6 +96,16 @@ describe('a bad definition', () => {
     expect(table.explain({ path: '/', headers: { Host: 'b.test' } }).routeId).toBe('b');
     expect(table.explain({ path: '/c' }).routeId).toBe('all');
     expect([table.size, table.has('c')]).toEqual([3, false]);
+  });
+
+  it('takes no traffic that its other predicates leave to a good route', () => {
+    const table = compileTable([
+      route('canary', { predicates: ['Path=/a/**', 'Header=X-Canary', 'Nonsense=1'] }),
+      route('idle', { predicates: ['Path=/a/**', 'Weight=a,0'], ...broken }),
+      route('a'),
+    ]);
+    expect(table.explain({ path: '/a/1' }).routeId).toBe('a');
+    expect(table.explain({ path: '/a/1', headers: { 'x-canary': '1' } }).error).toContain('503');
   });
 
   it('can still be disabled', () => {
@@ -170,6 +187,31 @@ describe('explain', () => {
       null,
       { routeId: 'a', predicate: 'enabled', reason: 'it matches, but is disabled' },
     ]);
+  });
+
+  it('says so for a disabled route of a weight group too', () => {
+    const shared = (id, more) => route(id, { predicates: ['Path=/a', 'Weight=g,1'], ...more });
+    const { rejected } = compileTable([shared('off', { enabled: false }), shared('on')]).explain({ path: '/a' });
+    expect(rejected).toMatchObject([{ routeId: 'off', predicate: 'enabled' }]);
+  });
+
+  it('gives no target for a route that redirects', () => {
+    const table = compileTable([route('a', { filters: ['RedirectTo=302,/b'] })]);
+    expect(table.explain({ path: '/a' })).toEqual({ routeId: 'a', variables: {}, rejected: [] });
+  });
+
+  it('tries no regular expression of a route for another path', () => {
+    const picky = route('b', { predicates: ['Header=X-A,(.*){300}b', 'Path=/b'] });
+    const explanation = compileTable([picky, route('a')]).explain({
+      path: '/a',
+      headers: { 'x-a': 'a'.repeat(16_000) },
+    });
+    expect(explanation).toMatchObject({ target: 'http://a.test/a', rejected: [{ routeId: 'b', predicate: 'Path' }] });
+  });
+
+  it('points at a pattern that lacks its leading slash', () => {
+    const { rejected } = compileTable([route('a', { predicates: ['Path=a/**'] })]).explain({ path: '/a' });
+    expect(rejected[0].reason).toContain('a/** (which lacks its leading slash)');
   });
 
   it('says why a request would be refused outright', () => {

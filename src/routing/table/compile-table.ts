@@ -3,7 +3,8 @@ import { FIELDS } from '../definition/route-definition.js';
 import { isSameJson } from '../definition/same-json.js';
 import { isRecord } from '../definition/values.js';
 import type { RateLimitStore } from '../filters/filter.js';
-import { compilePlaceholder, compileRoute } from './compile-route.js';
+import { compileRoute } from './compile-route.js';
+import { compilePlaceholder } from './placeholder.js';
 import { Route } from './route.js';
 import { type Entry, RouteTable } from './route-table.js';
 

@@ -58,32 +58,42 @@ function gap({ index, patterns }: Predicate, request: RouteRequest): number {
   return 10 + gaps.reduce((least, one) => Math.min(least, one), 1000);
 }
 
+/** The predicates that keep a request from a route. Other regular expressions run only where traffic would run them. */
+function failedPredicates(route: Route, request: RouteRequest, lostDraw: boolean): Predicate[] {
+  const elsewhere = route.predicates.filter((one) => one.patterns && !one.test(request));
+  if (elsewhere.length > 0) return elsewhere;
+  const failed = route.predicates.filter((one) => !one.patterns && !one.test(request));
+  return lostDraw ? [...failed, ...route.predicates.filter(({ share }) => share)] : failed;
+}
+
 /** A scan of the whole table: near misses are the very routes that the index leaves out. */
 function rejections(table: RouteTable, request: RouteRequest, draws: Draws, winner?: Route): Explanation['rejected'] {
-  const lostDraw = (route: Route, group: string): boolean => draws.has(group) && draws.get(group) !== route;
-  const disabled = [...table.entries.values()].flatMap((entry) => entry.disabled ?? []);
+  const disabled = new Set([...table.entries.values()].flatMap((entry) => entry.disabled ?? []));
+  const lostDraw = (route: Route): boolean =>
+    route.share !== undefined &&
+    !disabled.has(route) &&
+    draws.has(route.share.group) &&
+    draws.get(route.share.group) !== route;
+
+  function describe(route: Route, cause: Predicate | undefined): { predicate: string; reason: string } {
+    if (cause)
+      return {
+        predicate: route.predicateNames[route.predicates.indexOf(cause)] as string,
+        reason: cause.reason(request),
+      };
+    if (disabled.has(route)) return { predicate: 'enabled', reason: 'it matches, but is disabled' };
+    return { predicate: 'order', reason: `it matches too, but "${winner?.id}" comes first` };
+  }
+
   return [...disabled, ...table.routes]
     .filter((route) => route !== winner)
     .map((route) => {
-      const failed = route.predicates.filter((one) =>
-        one.share ? lostDraw(route, one.share.group) : !one.test(request),
-      );
-      return { route, failed, gap: failed.reduce((sum, predicate) => sum + gap(predicate, request), 0) };
+      const failed = failedPredicates(route, request, lostDraw(route));
+      return { route, cause: failed[0], gap: failed.reduce((sum, predicate) => sum + gap(predicate, request), 0) };
     })
     .sort((a, b) => a.gap - b.gap)
     .slice(0, MOST_REJECTED)
-    .map(({ route, failed }) => {
-      const { id: routeId, predicates, predicateNames } = route;
-      const cause = failed.find(({ share }) => !share) ?? failed[0];
-      if (cause)
-        return {
-          routeId,
-          predicate: predicateNames[predicates.indexOf(cause)] as string,
-          reason: cause.reason(request),
-        };
-      if (disabled.includes(route)) return { routeId, predicate: 'enabled', reason: 'it matches, but is disabled' };
-      return { routeId, predicate: 'order', reason: `it matches too, but "${winner?.id}" comes first` };
-    });
+    .map(({ route, cause }) => ({ routeId: route.id, ...describe(route, cause) }));
 }
 
 export function explain(table: RouteTable, trial: TrialRequest): Explanation {

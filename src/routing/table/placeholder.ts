@@ -1,0 +1,49 @@
+import { readStep, type Step } from '../definition/factory.js';
+import { FIELDS } from '../definition/route-definition.js';
+import { isRecord, list, text } from '../definition/values.js';
+import type { Filter } from '../filters/filter.js';
+import { Reply } from '../http/reply.js';
+import { buildPredicate } from './compile-route.js';
+import { Route } from './route.js';
+
+const UNAVAILABLE: Filter = { request: () => new Reply(503, 'The route for this request is misconfigured.') };
+
+const hasPatterns = ({ name }: Step): boolean => name === 'Path' || name === 'Host';
+
+function orNothing<T>(make: () => T): T[] {
+  try {
+    return [make()];
+  } catch {
+    return [];
+  }
+}
+
+const isGood = (step: Step): boolean => orNothing(() => buildPredicate(step)).length > 0;
+
+/** The predicate if it is good. Of a Path or Host, the patterns that are. */
+function salvage(step: Step): Step[] {
+  if (!hasPatterns(step)) return isGood(step) ? [step] : [];
+  const { name, args } = step;
+  const patterns = args
+    .flatMap(([, value]) => list(text).safeParse(value).data ?? [])
+    .filter(
+      (pattern) => (name === 'Host' || pattern.startsWith('/')) && isGood({ name, args: [[undefined, pattern]] }),
+    );
+  return patterns.length > 0 ? [{ name, args: [[undefined, patterns]] }] : [];
+}
+
+/**
+ * Stands in for a bad route, so that its traffic does not fall through to a wider one. It keeps every good predicate,
+ * so that a bad canary does not take the traffic of the route beside it.
+ */
+export function compilePlaceholder(routeId: string, definition: unknown): Route | undefined {
+  if (!isRecord(definition)) return undefined;
+  const steps = [definition.predicates]
+    .flat()
+    .flatMap((written) => orNothing(() => readStep(written)))
+    .flatMap(salvage);
+  if (!steps.some(hasPatterns)) return undefined;
+  const order = FIELDS.order.safeParse(definition.order).data ?? 0;
+  const names = steps.map(({ name }) => name);
+  return new Route(routeId, order, { kind: 'nowhere' }, steps.map(buildPredicate), names, [UNAVAILABLE], {});
+}
