@@ -1,8 +1,8 @@
 import { Refusal } from '../route-store/refusal.js';
+import { isRecord } from '../routing/index.js';
 import { isRow } from './rows.js';
 import { currentFilter } from './steps.js';
 import { readStoredRoutes } from './stored-routes.js';
-import { isRecord } from './values.js';
 
 /**
  * Turns what a JeecgBoot user has into route definitions: the value of the routes key, a list of its rows, or the

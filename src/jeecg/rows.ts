@@ -1,8 +1,8 @@
 // Turns the rows of JeecgBoot's sys_gateway_route table into Spring route definitions. No I/O here.
+import { jsonrepair } from 'jsonrepair';
 import type { z } from 'zod';
-import type { RouteDefinition } from '../routing/index.js';
-import { filterEntry, poolPredicates, predicateEntry, type Step } from './steps.js';
-import { isBlank, isRecord } from './values.js';
+import { isRecord, type RouteDefinition } from '../routing/index.js';
+import { filterEntry, isBlank, type NamedStep, poolPredicates, predicateEntry } from './steps.js';
 
 type Row = Record<string, unknown>;
 
@@ -14,25 +14,35 @@ const textOf = (value: unknown): string | undefined =>
 /** Without a status a row is on, as JeecgBoot saves it. The old editor sends a boolean. */
 const statusOf = ({ status }: Row): number => (isBlank(status) ? 1 : typeof status === 'object' ? NaN : Number(status));
 
-/** Reads the entries of a column that can be read, and adds to `faults` for the rest. */
-function readColumn(row: Row, column: string, entry: z.ZodType<Step>, faults: string[]): Step[] {
-  let entries = isBlank(row[column]) ? null : row[column];
+/** The Path and Host entries of a damaged column. They decide only which requests its bad row answers with 503. */
+function salvage(column: unknown): unknown[] {
   try {
-    if (typeof entries === 'string') entries = JSON.parse(entries);
+    const repaired: unknown = typeof column === 'string' ? JSON.parse(jsonrepair(column)) : column;
+    return [repaired].flat().filter((entry) => isRecord(entry) && (entry.name === 'Path' || entry.name === 'Host'));
+  } catch {
+    return [];
+  }
+}
+
+function entriesOf(row: Row, column: string, faults: string[]): unknown[] {
+  const stored = isBlank(row[column]) ? null : row[column];
+  try {
+    const entries: unknown = (typeof stored === 'string' ? JSON.parse(stored) : stored) ?? [];
+    if (Array.isArray(entries)) return entries;
+    faults.push(`${column} must be a list`);
   } catch (error) {
     faults.push(`${column} is not valid JSON (${(error as Error).message})`);
-    return [];
   }
-  if (!Array.isArray(entries)) {
-    if (entries !== null) faults.push(`${column} must be a list`);
-    return [];
-  }
-  return entries.flatMap((written, at) => {
+  return column === 'predicates' ? salvage(stored) : [];
+}
+
+/** Reads the entries of a column that can be read, and adds to `faults` for the rest. */
+const readColumn = (row: Row, column: string, entry: z.ZodType<NamedStep>, faults: string[]): NamedStep[] =>
+  entriesOf(row, column, faults).flatMap((written, at) => {
     const { data, error } = entry.safeParse(written);
     if (error) faults.push(`${column}[${at}] ${error.issues.map(({ message }) => message).join(' and ')}`);
     return data ? [data] : [];
   });
-}
 
 function routeOf(row: Row): Partial<RouteDefinition> {
   const faults: string[] = [];

@@ -1,9 +1,8 @@
 // Predicates and filters as JeecgBoot's route editor writes them, and what they mean in Spring's vocabulary.
 import { z } from 'zod';
-import { isBlank } from './values.js';
 
 /** A predicate or filter in Spring's named form. */
-export interface Step {
+export interface NamedStep {
   name: string;
   args: Record<string, unknown>;
 }
@@ -17,15 +16,19 @@ const EDITOR_FILTERS = ['RequestRateLimiter', 'Hystrix'];
 /** The key that the editor gives a newly added argument. */
 const PLACEHOLDER_KEY = /^key\d*$/;
 
+/** A field that was left empty, whether the database or the editor says so. */
+export const isBlank = (value: unknown): boolean =>
+  value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
+
 const scalar = z.union([z.string(), z.number(), z.boolean()]).nullish();
 const value = z.union([scalar, z.array(scalar)]);
 const named = z.record(z.string(), value);
 const name = z.string('has no "name"');
 
-const positional = (values: unknown[]): Step['args'] =>
+const positional = (values: unknown[]): NamedStep['args'] =>
   Object.fromEntries(values.map((one, at) => [`_genkey_${at}`, one]));
 
-function toPredicate(name: string, args: unknown[] | Step['args']): Step {
+function toPredicate(name: string, args: unknown[] | NamedStep['args']): NamedStep {
   if (!Array.isArray(args)) {
     return { name, args: Object.fromEntries(Object.entries(args).filter(([, one]) => !isBlank(one))) };
   }
@@ -41,7 +44,7 @@ export const predicateEntry = z
   .transform(({ name, args }) => toPredicate(name, args ?? []));
 
 /** Makes one predicate of all Path entries, and likewise of Host, Method and RemoteAddr. */
-export function poolPredicates(predicates: Step[]): Step[] {
+export function poolPredicates(predicates: NamedStep[]): NamedStep[] {
   return predicates.flatMap((predicate) => {
     const { name } = predicate;
     if (!ANY_OF.includes(name)) return [predicate];
@@ -54,7 +57,7 @@ export function poolPredicates(predicates: Step[]): Step[] {
 }
 
 /** Drops the blank entries that Spring ignored, and gives Hystrix its present name. */
-export function currentFilter({ name, args }: Step): Step {
+export function currentFilter({ name, args }: NamedStep): NamedStep {
   // Elsewhere a blank may be meant, as the replacement of a RewritePath is.
   const isLeftover = ([key, one]: [string, unknown]): boolean =>
     isBlank(key) || (isBlank(one) && (EDITOR_FILTERS.includes(name) || PLACEHOLDER_KEY.test(key)));
