@@ -1,6 +1,7 @@
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { HeaderList } from '../routing/index.js';
 import type { Attempt, BodySink } from './attempt.js';
+import { atEndOfTurn } from './end-of-turn.js';
 import { openTunnel } from './websocket.js';
 
 const SMALL_BYTES = 1024;
@@ -13,6 +14,8 @@ export class ClientResponse implements BodySink {
   error: string | undefined;
   private source: Attempt | undefined;
   private stalled: NodeJS.Timeout | undefined;
+  /** What becomes of the socket at the end of the turn in which the response began. Nothing once that has passed. */
+  private held: 'to flush' | 'to end' | undefined;
 
   constructor(
     private readonly outgoing: ServerResponse,
@@ -38,6 +41,7 @@ export class ClientResponse implements BodySink {
     // Node re-encodes a Content-Disposition that comes after Content-Length, which ruins a file name in UTF-8.
     if (length !== undefined && headers.get('content-disposition')) headers.set('Content-Length', length);
     this.outgoing.writeHead(status, headers.raw);
+    this.hold();
     // A stream may be silent for long, so its headers go now. flushHeaders() would write them as UTF-8.
     if (length === undefined) this.outgoing.write(NOTHING);
     this.source = source;
@@ -58,12 +62,13 @@ export class ClientResponse implements BodySink {
 
   end(trailers: HeaderList | undefined): void {
     if (trailers) this.outgoing.addTrailers(trailers.lines());
-    this.outgoing.end();
-    if (this.outgoing.writableLength > 0 && !this.stalled) this.awaitClient();
+    if (this.held) this.held = 'to end';
+    else this.finish();
   }
 
   abort(reason: string): void {
     this.error = reason;
+    this.release();
     // To an HTTP/1.0 client, an orderly close is the end of a complete body.
     if (this.outgoing.req.httpVersion === '1.0') this.outgoing.socket?.resetAndDestroy();
     this.outgoing.destroy();
@@ -72,6 +77,26 @@ export class ClientResponse implements BodySink {
   stopWaiting(): void {
     clearTimeout(this.stalled);
     this.stalled = undefined;
+  }
+
+  /** Responses that are written in one burst cost a fifth less than each written between two reads. */
+  private hold(): void {
+    this.held = 'to flush';
+    this.outgoing.socket?.cork();
+    atEndOfTurn(() => this.release());
+  }
+
+  private release(): void {
+    const { held } = this;
+    this.held = undefined;
+    // Ending uncorks.
+    if (held === 'to end') this.finish();
+    else if (held) this.outgoing.socket?.uncork();
+  }
+
+  private finish(): void {
+    this.outgoing.end();
+    if (this.outgoing.writableLength > 0 && !this.stalled && !this.outgoing.destroyed) this.awaitClient();
   }
 
   private awaitClient(): void {
