@@ -60,6 +60,7 @@ export class Dispatcher {
   /** Calls `answer` once every handler of the name is done; never, if there is none. */
   dispatch(delivery: Delivery, answer?: (outcome: Outcome) => void): void {
     const lanes = this.lanes.get(delivery.handlerName) ?? [];
+    if (lanes.length === 1) return lanes[0]?.push(delivery, answer);
     const outcomes: Outcome[] = [];
     let remaining = lanes.length;
     lanes.forEach((lane, n) => {

@@ -7,6 +7,7 @@ import type { PublishOptions } from './types.js';
 
 export const ENVELOPE_MEMBER = '_broadcast';
 const FORMAT = '1';
+const ENVELOPE = new RegExp(`^${FORMAT}${'\\|([^|]*)'.repeat(7)}`);
 const RESERVED = ['handlerName', ENVELOPE_MEMBER];
 const LONGEST_ID = 200;
 /** The most that Redis adds to a message when it writes the two positions in. */
@@ -53,7 +54,7 @@ export class Wire {
     try {
       check(handlerName, payload, id, to);
       envelope = `${FORMAT}|${endpoint.db}|${encodeURIComponent(id)}|${this.sender}|${encodeURIComponent(to ?? '')}|${replyTo}|`;
-      text = codec.encode({ handlerName, ...payload, [ENVELOPE_MEMBER]: envelope });
+      text = codec.encode({ handlerName, ...payload, _broadcast: envelope });
     } catch (cause) {
       throw new BroadcastError('INVALID_PAYLOAD', `Cannot publish "${handlerName}": ${messageOf(cause)}.`, { cause });
     }
@@ -72,7 +73,7 @@ export class Wire {
   decode(text: string): Message {
     const decoded = this.settings.codec.decode(text);
     if (!isRecord(decoded)) throw new Error('it is not an object');
-    const { handlerName, [ENVELOPE_MEMBER]: envelope, ...payload } = decoded;
+    const { handlerName, _broadcast: envelope, ...payload } = decoded;
     if (typeof handlerName !== 'string' || !handlerName) throw new Error('it has no handlerName');
     return { handlerName, payload, envelope: envelope === undefined ? undefined : parseEnvelope(envelope) };
   }
@@ -94,8 +95,8 @@ function check(handlerName: unknown, payload: unknown, id: unknown, to: unknown)
 const unescape = (text: string): string => (text.includes('%') ? decodeURIComponent(text) : text);
 
 function parseEnvelope(text: unknown): Envelope {
-  const fields = typeof text === 'string' ? text.split('|') : [];
-  const [format, db, id = '', sender = '', to = '', replyTo = '', previous = '', position] = fields;
-  if (format !== FORMAT || !position) throw new Error(`its "${ENVELOPE_MEMBER}" is not of format ${FORMAT}`);
+  const fields = typeof text === 'string' ? ENVELOPE.exec(text) : null;
+  const [, db, id = '', sender = '', to = '', replyTo = '', previous = '', position] = fields ?? [];
+  if (!position) throw new Error(`its "${ENVELOPE_MEMBER}" is not of format ${FORMAT}`);
   return { db: Number(db), id: unescape(id), sender: unescape(sender), to: unescape(to), replyTo, previous, position };
 }

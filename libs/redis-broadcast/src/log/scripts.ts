@@ -10,22 +10,25 @@ import type { Position } from './position.js';
  * Reply: the head, and for each entry its number of receivers, or -1 if its id was sent before.
  */
 export const APPEND = new RedisScript<[head: Position, receivers: number[]]>(`${LUA_NOW}
+-- Locals are quicker than globals, and these are used for each entry.
+local call, format, ARGV = redis.call, string.format, ARGV
 local FIRST = 7
-local ids = {}
-for i = FIRST, #ARGV, 3 do ids[#ids + 1] = ARGV[i] end
-local sentAt = redis.call('ZMSCORE', KEYS[3], unpack(ids))
+local count, ids = (#ARGV - FIRST + 1) / 3, {}
+for n = 1, count do ids[n] = ARGV[FIRST + 3 * n - 3] end
+local sentAt = call('ZMSCORE', KEYS[3], unpack(ids))
 
-local head = redis.call('GET', KEYS[2])
+local head = call('GET', KEYS[2])
 if not head then
   head = now .. '-0:' .. ARGV[2] .. ':0'
-  redis.call('SET', KEYS[2], head)
-  redis.call('DEL', KEYS[1])
+  call('SET', KEYS[2], head)
+  call('DEL', KEYS[1])
 end
 local ms, sequence, epoch = string.match(head, '^(%d+)-(%d+):(%w+):')
-ms = string.format('%d', math.max(now, ms))
+local idFormat = format('%d-%%d', math.max(now, ms))
 
 local receivers, fresh, inBatch = {}, {}, {}
-for n, id in ipairs(ids) do
+for n = 1, count do
+  local id = ids[n]
   receivers[n] = -1
   if not inBatch[id] and not (sentAt[n] and now - sentAt[n] < tonumber(ARGV[5])) then
     fresh[#fresh + 1], inBatch[id], receivers[n] = id, true, 0
@@ -35,34 +38,34 @@ if #fresh == 0 then return { head, receivers } end
 
 -- A batch is appended as one, so one digest of all its ids serves each entry.
 local suffix = ':' .. epoch .. ':' .. string.sub(redis.sha1hex(head .. cjson.encode(fresh)), 1, 12)
-local messages, sent, stamp = {}, {}, string.format('%d', now)
-for n, id in ipairs(ids) do
+local stream, messages, sent, stamp = KEYS[1], {}, {}, format('%d', now)
+for n = 1, count do
   if receivers[n] == 0 then
     local before, after = ARGV[FIRST + 3 * n - 2], ARGV[FIRST + 3 * n - 1]
     sequence = sequence + 1
-    local streamId = ms .. string.format('-%d', sequence)
+    local streamId = format(idFormat, sequence)
     local position = streamId .. suffix
     local field, text = 'lost', after
     if before ~= '' then
       field, text = 'message', before .. head .. '|' .. position .. after
       messages[n] = text
     end
-    redis.call('XADD', KEYS[1], streamId, 'previous', head, 'position', position, field, text)
+    call('XADD', stream, streamId, 'previous', head, 'position', position, field, text)
     head = position
     sent[#sent + 1] = stamp
-    sent[#sent + 1] = id
+    sent[#sent + 1] = ids[n]
   end
 end
 
-redis.call('SET', KEYS[2], head)
-redis.call('XTRIM', KEYS[1], 'MAXLEN', ARGV[3])
-redis.call('PEXPIRE', KEYS[1], ARGV[4])
-redis.call('ZADD', KEYS[3], unpack(sent))
-redis.call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - ARGV[5])
-redis.call('ZREMRANGEBYRANK', KEYS[3], 0, -1 - ARGV[6])
-redis.call('PEXPIRE', KEYS[3], ARGV[5])
-for n = 1, #ids do
-  if messages[n] then receivers[n] = redis.call('PUBLISH', ARGV[1], messages[n]) end
+call('SET', KEYS[2], head)
+call('XTRIM', KEYS[1], 'MAXLEN', ARGV[3])
+call('PEXPIRE', KEYS[1], ARGV[4])
+call('ZADD', KEYS[3], unpack(sent))
+call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - ARGV[5])
+call('ZREMRANGEBYRANK', KEYS[3], 0, -1 - ARGV[6])
+call('PEXPIRE', KEYS[3], ARGV[5])
+for n = 1, count do
+  if messages[n] then receivers[n] = call('PUBLISH', ARGV[1], messages[n]) end
 end
 return { head, receivers }
 `);
