@@ -1,4 +1,5 @@
 import { isSameJson } from '../routing/index.js';
+import { sharedEnds } from './shared-ends.js';
 
 const MOST_NAMED = 10;
 
@@ -17,17 +18,18 @@ export function idOf(route: unknown): string | undefined {
   return typeof id === 'string' || typeof id === 'number' ? String(id) : undefined;
 }
 
-function byId(routes: readonly unknown[]): Map<string, unknown> {
+function byId(routes: readonly unknown[], head: number, tail: number): Map<string, unknown> {
   const map = new Map<string, unknown>();
-  routes.forEach((route, position) => {
+  routes.slice(head, routes.length - tail).forEach((route, at) => {
     const id = idOf(route);
-    map.set(id === undefined || map.has(id) ? `${id ?? ''}#${position}` : id, route);
+    map.set(id === undefined || map.has(id) ? `${id ?? ''}#${head + at}` : id, route);
   });
   return map;
 }
 
 export function diffRoutes(beforeRoutes: readonly unknown[], afterRoutes: readonly unknown[]): RouteDiff {
-  const [old, next] = [byId(beforeRoutes), byId(afterRoutes)];
+  const ends = sharedEnds(beforeRoutes, afterRoutes);
+  const [old, next] = [byId(beforeRoutes, ...ends), byId(afterRoutes, ...ends)];
   const diff: RouteDiff = { added: [], changed: [], removed: [], reordered: false };
   const kept: string[] = [];
   for (const [id, before] of old) {

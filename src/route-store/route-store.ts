@@ -8,6 +8,7 @@ import { type Profile, profileOf } from '../settings/profile.js';
 import { SETTINGS, type Settings } from '../settings/settings.js';
 import { RedisRateLimits } from './redis-rate-limits.js';
 import { diffRoutes, summarizeDiff } from './route-diff.js';
+import { TableCodec } from './table-codec.js';
 
 /** The route table: a live document in Redis, and its compiled form in this instance. */
 export class RouteStore {
@@ -42,7 +43,7 @@ export class RouteStore {
         .array(z.unknown(), 'the route table must be a list')
         .max(maxRoutes, `the table has more routes than MAX_ROUTES (${maxRoutes})`),
       initial: [],
-      codec: routesCodec,
+      codec: routesCodec ?? new TableCodec(),
       readOnly: readOnlyReason !== undefined,
       refreshHandler,
       apply: (routes, context) => this.apply(routes, context),

@@ -33,6 +33,7 @@ export class DocumentFormat<Value, Input> {
   /** Throws `INVALID_VALUE` with the cause. */
   async read(bytes: Buffer, hash = sha1(bytes)): Promise<Content<Value>> {
     const input = this.inputOf(bytes);
+    this.checkDepth(input);
     try {
       return { bytes, hash, value: this.schema ? await validate(this.schema, input) : (input as unknown as Value) };
     } catch (error) {
@@ -42,29 +43,27 @@ export class DocumentFormat<Value, Input> {
 
   /** Validates what will be read back, not what was given: JSON does not keep every value as it is. */
   async write(input: Input): Promise<Content<Value>> {
-    this.checkDepth(input);
     let bytes: Buffer;
     try {
       if (input === undefined) throw new Error('it is undefined');
       bytes = Buffer.from(this.codec.encode(input));
     } catch (error) {
+      // If it overflowed the stack, the limit is the better cause to name.
+      this.checkDepth(input);
       throw this.invalid(error);
     }
     if (bytes.length > this.limits.documentBytes) throw this.tooLarge('documentBytes', `${bytes.length} bytes`);
-    return { ...(await this.read(bytes)), isCompact: this.codec === jsonCodec };
+    return { ...(await this.read(bytes)), isCompact: true };
   }
 
   /** A fresh copy of the schema's input. */
   inputOf(bytes: Buffer): Input {
-    let input: unknown;
     try {
       if (bytes.length === 0) throw new Error('it is empty');
-      input = this.codec.decode(utf8.decode(bytes));
+      return this.codec.decode(utf8.decode(bytes)) as Input;
     } catch (error) {
       throw this.invalid(error);
     }
-    this.checkDepth(input);
-    return input as Input;
   }
 
   /** Whether two contents differ at most in layout, such as white space. */
