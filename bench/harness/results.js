@@ -38,8 +38,8 @@ export async function interleave(subjects, rounds, measure) {
 
   return {
     values,
-    /** Of the medians. */
-    ratio: (field, a, b) => median(values(a.name, field)) / median(values(b.name, field)),
+    /** The median of each round's own ratio, which a machine that drifts disturbs less than a ratio of medians. */
+    ratio: (field, a, b) => median(values(a.name, field).map((value, n) => value / values(b.name, field)[n])),
     /** The medians of the fields that `titles` names, and the range of the first. */
     print(titles) {
       const fields = Object.keys(titles);

@@ -6,7 +6,7 @@ import { interleave, printRatio } from '../harness/results.js';
 export const title = 'one publisher, three subscriber processes';
 export const needs = ['redis-server'];
 
-const ROUNDS = 9;
+const ROUNDS = 15;
 const MESSAGES = 50_000;
 const MEMBER = join(import.meta.dirname, '../harness/bus-member.js');
 
