@@ -19,6 +19,9 @@ export function parseSettings(variables: NodeJS.ProcessEnv): Settings {
   if (data && data.PORT === data.ADMIN_PORT && data.HOST === data.ADMIN_HOST) {
     mistakes.push('ADMIN_PORT: must differ from PORT');
   }
+  if (given.NAMESPACE && given.PROFILE === 'jeecg') {
+    mistakes.push("NAMESPACE: would hide JeecgBoot's key and channel, so unset it; for Nacos, set NACOS_NAMESPACE");
+  }
   if (!data || mistakes.length > 0) throw new Error(`Invalid settings:\n  ${mistakes.join('\n  ')}`);
   return data;
 }

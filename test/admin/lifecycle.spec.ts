@@ -91,7 +91,7 @@ test('an instance that has never reached Redis is not ready, and does not pass f
 });
 
 test('where another program owns the table, every change to it is a 409, while services can be set', async () => {
-  const { admin } = await startGateway('guest', fleet.redis.url, { PROFILE: 'jeecg', NAMESPACE: 'guest' });
+  const { admin } = await startGateway('guest', `${fleet.redis.url}/1`, { PROFILE: 'jeecg' });
   const { readOnlyReason } = (await admin('GET', '/status')).json;
   for (const call of ['PUT /routes', 'PUT /routes/a', 'DELETE /routes/a', 'POST /revisions/1/rollback']) {
     const [method, path] = call.split(' ');

@@ -112,6 +112,12 @@ describe('the list of a service', () => {
     expect(nacos.lookUps('shop')).toBe(1);
   });
 
+  it('is empty in the wrong namespace, and the log says what to check', async () => {
+    const { resolve, logs } = await watch(nacos.url, { NACOS_NAMESPACE: 'other' });
+    expect(await resolve()).toEqual([]);
+    await logs(/no instance is registered; check NACOS_NAMESPACE \(other\)/);
+  });
+
   it('needs no login while Nacos asks for none', async () => {
     expect(await (await watch(nacos.url, CREDENTIALS)).resolve()).toEqual(BOTH);
     expect(nacos.logins).toBe(0);

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { WebSocket, WebSocketServer } from 'ws';
+import { parseSettings } from '../../src/settings/settings.js';
 import { eventually } from '../support/eventually.js';
 import { type Gateway, served, startFleet } from '../support/gateway.js';
 import { request } from '../support/http.js';
@@ -36,6 +37,10 @@ async function save(...rows: unknown[]) {
 beforeAll(async () => {
   fleet = await startJeecgFleet(2, { RATE_LIMIT_WAIT_MS: 20_000, JEECG_CREDENTIAL_ORIGINS: `${PORTAL}:443/` });
   [g1] = fleet.gateways;
+});
+
+it("refuses a NAMESPACE, behind which JeecgBoot's key would never be found", () => {
+  expect(() => parseSettings({ PROFILE: 'jeecg', NAMESPACE: 'springboot3' })).toThrow(/NAMESPACE: .*NACOS_NAMESPACE/);
 });
 
 describe('the route table', () => {

@@ -67,12 +67,21 @@ export class ServiceWatch {
     // The proxy keeps its turn for as long as a list is the same object.
     if (!this.instances || !isDeepStrictEqual(this.instances, instances)) {
       this.instances = instances;
-      context.log[instances.length > 0 ? 'info' : 'warn'](
-        { service, instances: instances.length },
-        'Nacos list applied',
-      );
+      this.logList(hosts.length, instances.length);
     }
     context.saved.confirm(service, this.instances);
+  }
+
+  /** A wrong namespace or group looks just like a service that is down. */
+  private logList(registered: number, instances: number): void {
+    const { service, context } = this;
+    if (instances > 0) return context.log.info({ service, instances }, 'Nacos list applied');
+    const { NACOS_NAMESPACE, NACOS_GROUP } = context.settings;
+    const cause =
+      registered > 0
+        ? 'no registered instance is healthy, enabled and weighted'
+        : `no instance is registered; check NACOS_NAMESPACE (${NACOS_NAMESPACE}) and NACOS_GROUP (${NACOS_GROUP})`;
+    context.log.warn({ service, instances, cause }, 'Nacos list applied');
   }
 
   private failed(cause: string): void {
