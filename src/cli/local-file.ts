@@ -1,9 +1,10 @@
 import { createReadStream } from 'node:fs';
 import readBytes from 'raw-body';
 import { DEFAULT_LIMITS, type FileLimits, parseDocuments } from '../route-store/file-text.js';
-import { Refusal } from '../route-store/refusal.js';
+import { firstFew, Refusal } from '../route-store/refusal.js';
 import { routesIn } from '../route-store/route-file.js';
-import { compileTable } from '../routing/index.js';
+import { compileTable, describeProblem, findWarnings } from '../routing/index.js';
+import { warn } from './output.js';
 
 /** The gateway's limits, which the same variables raise here. */
 const limits = Object.fromEntries(
@@ -18,7 +19,9 @@ export async function readRoutes(file: string, profile?: string): Promise<unknow
     const cause = error.status === 413 ? `it is over MAX_DOCUMENT_BYTES (${error.limit})` : error.message;
     throw new Error(`Cannot read ${file}: ${cause}.`);
   });
-  return routesIn(parseDocuments(bytes, 'yaml', limits), profile);
+  const routes = routesIn(parseDocuments(bytes, 'yaml', limits), profile);
+  for (const line of firstFew(findWarnings(routes).map(describeProblem))) warn(`Warning: ${line}`);
+  return routes;
 }
 
 /** Reads a file, and judges its routes as a gateway of this version would. */

@@ -3,6 +3,12 @@ import { describeProblem, type RouteProblem } from '../routing/index.js';
 const MOST_DESCRIBED = 20;
 const MOST_LISTED = 100;
 
+/** As many lines as a person will read, and the count of the rest. */
+export const firstFew = (lines: readonly string[]): readonly string[] =>
+  lines.length > MOST_DESCRIBED
+    ? [...lines.slice(0, MOST_DESCRIBED), `and ${lines.length - MOST_DESCRIBED} more`]
+    : lines;
+
 /** A change that the gateway turns down. Nothing has been stored. */
 export class Refusal extends Error {
   constructor(
@@ -21,8 +27,7 @@ export class Refusal extends Error {
   /** Throws if there are any, with the first few as the message. */
   static ifAny(mistakes: readonly string[], problems?: readonly RouteProblem[]): void {
     if (mistakes.length === 0) return;
-    const more = mistakes.length > MOST_DESCRIBED ? [`and ${mistakes.length - MOST_DESCRIBED} more`] : [];
-    throw new Refusal('invalid', [...mistakes.slice(0, MOST_DESCRIBED), ...more].join('\n'), problems);
+    throw new Refusal('invalid', firstFew(mistakes).join('\n'), problems);
   }
 
   static ifTooMany(routes: readonly unknown[], most: number): void {

@@ -1,10 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { BroadcastError, type DocumentReport, type WriteOptions } from 'nestjs-redis-broadcast';
-import { isRecord } from '../routing/index.js';
+import { findMistakes, isRecord } from '../routing/index.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 import { Refusal } from './refusal.js';
 import { diffRoutes, idOf, type RouteDiff } from './route-diff.js';
-import { placeholdersIn } from './route-file.js';
 import { RouteStore } from './route-store.js';
 
 /** Makes the new table from the old one, which it leaves alone. Throws a `Refusal` for a change that is not valid. */
@@ -41,7 +40,7 @@ export class RouteEditor {
     const route = { id, ...body };
     if (idOf(route) !== id)
       Refusal.ifProblems([{ routeId: id, field: 'id', message: 'differs from the id in the URL' }]);
-    Refusal.ifProblems(placeholdersIn(route));
+    Refusal.ifProblems(findMistakes([route]));
     Refusal.ifProblems(this.routes.compile([route]).problems);
     return (old) => {
       const position = old.findIndex((other) => idOf(other) === id);

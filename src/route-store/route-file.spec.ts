@@ -89,6 +89,7 @@ describe('settings that would change routing', () => {
     [spring('globalcors: {cors-configurations: {"[/**]": {allowedOrigins: "*"}}}'), 'metadata.cors'],
     [spring('discovery.locator.enabled: true'), 'discovery.locator.enabled'],
     [spring('httpclient.response-timeout: 5s'), 'RESPONSE_TIMEOUT_MS'],
+    [`spring.cloud.gateway.server.webmvc.routes: ${LIST}`, 'under a plain "routes:"'],
     [spring('enabled: false'), 'spring.cloud.gateway.enabled'],
     [spring('something-new: 1'), 'something-new'],
     [`${spring('')}---\nspring.webflux.base-path: /api`, 'base-path'],
@@ -133,6 +134,7 @@ describe('placeholders', () => {
     { filters: [{ name: 'RewriteResponseHeader', args: { name: 'a', regexp: '(?<n>.)', replacement: '${n}' } }] },
     { predicates: ['Path=/{price}'], filters: ['AddResponseHeader=X-Price, ${price}'] },
     { metadata: { note: 'was ${OLD}' } },
+    { enabled: false, uri: 'lb://${shop.name}' },
   ])('keeps %j', (fields) => expect(withFields(fields)).toEqual([{ ...SHOP, ...fields }]));
 });
 

@@ -1,7 +1,6 @@
 import { fromJeecg } from '../jeecg/import-routes.js';
-import { isRecord, type RouteProblem } from '../routing/index.js';
+import { findMistakes, isRecord } from '../routing/index.js';
 import { Refusal } from './refusal.js';
-import { idOf } from './route-diff.js';
 import { nest, propertiesOf } from './spring-properties.js';
 import { GATEWAY_PREFIX, objectionTo } from './spring-settings.js';
 
@@ -36,7 +35,7 @@ export function routesIn(documents: readonly unknown[], profile?: string): unkno
         'spring.cloud.gateway.server.webflux.routes. To remove every route, give the empty list [].',
     );
   }
-  Refusal.ifProblems(routes.flatMap(placeholdersIn));
+  Refusal.ifProblems(findMistakes(routes));
   return routes;
 }
 
@@ -71,24 +70,4 @@ function activeAmong(all: Section[], profile?: string): Section[] {
     throw new Refusal('invalid', `${cause}. Choose with the command line's --profile: ${[...known].join(', ')}.`);
   }
   return sections.filter(({ profiles }) => profiles.length === 0 || profiles.includes(profile ?? ''));
-}
-
-/** Spring would fill `${name}` in from its environment. Here it can only mean something that the route captures. */
-export function placeholdersIn(route: unknown, position = 0): RouteProblem[] {
-  const whole = JSON.stringify(route);
-  if (!isRecord(route) || !whole.includes('${')) return [];
-  const captures = whole.matchAll(/\(\?<(\w+)>|(?<!\$)\{\*?([\w-]+)[:}]/g);
-  const captured = new Set([...captures].map(([, group, variable]) => group ?? variable));
-  const { id, uri, predicates, filters, metadata } = route;
-  const fields = { id, uri, predicates, filters, 'metadata.cors': isRecord(metadata) ? metadata.cors : undefined };
-
-  return Object.entries(fields).flatMap(([field, value]) =>
-    [...JSON.stringify(value ?? '').matchAll(/(?<!\\)\$\{([^}"]{0,200})\}/g)]
-      .filter(([, name]) => field !== 'filters' || !captured.has(name))
-      .map(([placeholder]) => ({
-        routeId: idOf(route) ?? `#${position + 1}`,
-        field,
-        message: `the placeholder ${placeholder} is not filled in here; write its value`,
-      })),
-  );
 }

@@ -12,6 +12,7 @@ const DEFAULTS: Record<string, string> = { enabled: 'true', 'discovery.locator.e
 
 const REMEDIES: [key: RegExp, remedy: string][] = [
   [/^defaultfilters\b/, 'add these filters to each route'],
+  [/^(?:mvc|server\.webmvc)\.routes\b/, 'put these routes under a plain "routes:"'],
   [/^globalcors\b/, 'use metadata.cors on each route'],
   [/^discovery\.locator\b/, 'write an lb:// route for each service'],
   [/^httpclient\.connecttimeout$/, 'set CONNECT_TIMEOUT_MS'],
@@ -25,7 +26,7 @@ const REMEDIES: [key: RegExp, remedy: string][] = [
 /** The rest of Spring's gateway section, which people also paste by itself, `routes` and all. */
 const SECTION = /^(?:httpclient|filter|predicate|loadbalancer|redisratelimiter|setstatus|streamingmediatypes)\b/;
 
-const isBlank = (value: unknown): boolean => value === null || /^(?:\[\]|\{\}|"")$/.test(JSON.stringify(value));
+const isEmpty = (value: unknown): boolean => value === null || /^(?:\[\]|\{\}|"")$/.test(JSON.stringify(value));
 
 /**
  * Says what to do about a setting that would change routing in Spring and does nothing here. `besideRoutes`: the
@@ -34,7 +35,7 @@ const isBlank = (value: unknown): boolean => value === null || /^(?:\[\]|\{\}|""
 export function objectionTo({ name, key, value }: Property, besideRoutes: boolean): string | undefined {
   if (!besideRoutes && !key.startsWith('spring.')) return undefined;
   const local = key.replace(GATEWAY_PREFIX, '');
-  if (HARMLESS.test(local) || isBlank(value) || DEFAULTS[local] === String(value).toLowerCase()) return undefined;
+  if (HARMLESS.test(local) || isEmpty(value) || DEFAULTS[local] === String(value).toLowerCase()) return undefined;
   const remedy = REMEDIES.find(([pattern]) => pattern.test(local))?.[1];
   if (!remedy && local === key && !SECTION.test(key)) return undefined;
   return `${name} would change routing, and is not applied here. Remove it${remedy ? `, and ${remedy}` : ''}.`;

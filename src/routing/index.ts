@@ -9,6 +9,7 @@ export type { Outcome, RateLimitStore, UpstreamResponse } from './filters/filter
 export { HeaderList } from './http/header-list.js';
 export { BadRequestError, Reply } from './http/reply.js';
 export { RouteRequest } from './http/route-request.js';
+export { findMistakes, findWarnings } from './review/review.js';
 export { compileTable } from './table/compile-table.js';
 export type { Explanation, TrialRequest } from './table/explain.js';
 export type { Route } from './table/route.js';

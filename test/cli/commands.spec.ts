@@ -170,6 +170,12 @@ describe('check', () => {
     expect(result).toEqual({ code: 0, out: '1 route, no mistakes.\n', err: '' });
   });
 
+  test('warns of what loads but has no effect', async () => {
+    const file = [{ ...shop, predicates: ['Path=shop/**'] }];
+    const { code, err } = await sh('gateway routes check routes.yml', { file, env });
+    expect([code, err]).toEqual([0, expect.stringContaining('Warning: route "shop", predicates[0]: "shop/**"')]);
+  });
+
   test('names the route and the field', async () => {
     const file = [{ ...shop, filters: ['StripPrefx=1'] }];
     const { code, out, err } = await sh('gateway routes check routes.yml --json', { file, env });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf, unknownName } from './problem.js';
+import { messageOf, orNothing, unknownName } from './problem.js';
 import { unsupported } from './unsupported.js';
 import { isRecord, relaxed } from './values.js';
 
@@ -21,7 +21,11 @@ export interface FactorySpec<Shape extends z.ZodRawShape, Product, Context> {
 /** An argument as written. One given by position has no key. */
 export type Argument = [key: string | undefined, value: unknown];
 
-export type Factory<Product, Context> = (args: Argument[], context: Context) => Product;
+export interface Factory<Product, Context> {
+  (args: Argument[], context: Context): Product;
+  /** How many arguments it takes by position. It ignores any more. */
+  readonly positions: number;
+}
 
 /** A predicate or filter as written, in either form. */
 export interface Step {
@@ -55,6 +59,15 @@ export function readStep(written: unknown): Step {
   return { name: written.name, args: Object.entries(args).flatMap(([key, value]) => flatten(key, value)) };
 }
 
+/** The predicates or filters of a definition that can be read, each with its place, such as `filters[0]`. */
+export const readableSteps = (
+  definition: Record<string, unknown>,
+  kind: 'predicates' | 'filters',
+): (Step & { field: string })[] =>
+  [definition[kind] ?? []]
+    .flat()
+    .flatMap((written, at) => orNothing(() => ({ ...readStep(written), field: `${kind}[${at}]` })));
+
 export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
   spec: FactorySpec<Shape, Product, Context>,
 ): Factory<Product, Context> {
@@ -82,8 +95,9 @@ export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
     return { [gather]: values, [spec.flag]: args.find(isFlag)?.[1] ?? last };
   }
 
-  return (args, context) =>
+  const create = (args: Argument[], context: Context): Product =>
     spec.create(schema.parse(spec.gather ? bindGathered(args, spec.gather) : bindEach(args)), context);
+  return Object.assign(create, { positions: spec.gather ? Infinity : names.length });
 }
 
 /** Makes a predicate or filter with the factory that the registry has under its name. */

@@ -10,6 +10,9 @@ export interface RouteProblem {
   message: string;
 }
 
+/** A problem, before it is known whose it is. */
+export type Finding = Omit<RouteProblem, 'routeId'>;
+
 /** A problem as one line of text. */
 export const describeProblem = ({ routeId, field, message }: RouteProblem): string =>
   `route "${routeId}"${field && `, ${field}`}: ${message}`;
@@ -40,4 +43,13 @@ export function messageOf(error: unknown): string {
     return name ? `${name}: ${message}` : message;
   };
   return error.issues.map(describe).join('; ');
+}
+
+/** The result in a list, or an empty list if it cannot be made. */
+export function orNothing<T>(make: () => T): T[] {
+  try {
+    return [make()];
+  } catch {
+    return [];
+  }
 }

@@ -1,4 +1,5 @@
-import { readStep, type Step } from '../definition/factory.js';
+import { readableSteps, type Step } from '../definition/factory.js';
+import { orNothing } from '../definition/problem.js';
 import { FIELDS } from '../definition/route-definition.js';
 import { isRecord, list, text } from '../definition/values.js';
 import type { Filter } from '../filters/filter.js';
@@ -9,14 +10,6 @@ import { Route } from './route.js';
 const UNAVAILABLE: Filter = { request: () => new Reply(503, 'The route for this request is misconfigured.') };
 
 const hasPatterns = ({ name }: Step): boolean => name === 'Path' || name === 'Host';
-
-function orNothing<T>(make: () => T): T[] {
-  try {
-    return [make()];
-  } catch {
-    return [];
-  }
-}
 
 const isGood = (step: Step): boolean => orNothing(() => buildPredicate(step)).length > 0;
 
@@ -38,10 +31,7 @@ function salvage(step: Step): Step[] {
  */
 export function compilePlaceholder(routeId: string, definition: unknown): Route | undefined {
   if (!isRecord(definition)) return undefined;
-  const steps = [definition.predicates]
-    .flat()
-    .flatMap((written) => orNothing(() => readStep(written)))
-    .flatMap(salvage);
+  const steps = readableSteps(definition, 'predicates').flatMap(salvage);
   if (!steps.some(hasPatterns)) return undefined;
   const order = FIELDS.order.safeParse(definition.order).data ?? 0;
   const names = steps.map(({ name }) => name);

@@ -1,0 +1,23 @@
+import type { Finding, RouteProblem } from '../definition/problem.js';
+import { FIELDS } from '../definition/route-definition.js';
+import { isRecord } from '../definition/values.js';
+import { mistakesIn } from './mistakes.js';
+import { warningsAbout } from './warnings.js';
+
+/** A disabled route is left alone, so that a bad one is easy to turn off. */
+const across =
+  (review: (definition: Record<string, unknown>) => Finding[]) =>
+  (definitions: readonly unknown[]): RouteProblem[] =>
+    definitions.flatMap((definition, at) => {
+      const findings = isRecord(definition) ? review(definition) : [];
+      if (findings.length === 0) return [];
+      const { id, enabled } = definition as Record<string, unknown>;
+      if (FIELDS.enabled.safeParse(enabled).data === false) return [];
+      return findings.map((finding) => ({ routeId: FIELDS.id.safeParse(id).data ?? `#${at + 1}`, ...finding }));
+    });
+
+/** What to refuse in definitions that someone writes, besides the problems of their compiled table. */
+export const findMistakes = across(mistakesIn);
+
+/** What to tell the author of definitions that load. */
+export const findWarnings = across(warningsAbout);
