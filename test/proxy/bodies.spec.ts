@@ -167,6 +167,15 @@ it('passes on response trailers', async () => {
   await eventually(() => expect(client.received).toContain('0\r\nX-Sum: 1\r\n\r\n'));
 });
 
+it('passes on what came before a fault in the same packet, and does not end it', async () => {
+  const upstream = await rawUpstream((socket) =>
+    socket.write('HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\ngood\r\nno chunk'),
+  );
+  const client = await connect((await startProxy([to(upstream)])).port, 'GET / HTTP/1.1\r\nHost: a\r\n\r\n');
+  await client.closed;
+  expect(client.received).toMatch(/^HTTP\/1.1 200 OK.*\r\n4\r\ngood\r\n$/s);
+});
+
 it('resets an HTTP/1.0 client whose body breaks off, as a close would mean success', async () => {
   let stream;
   const upstream = await startUpstream('a', (_, response) => (stream = response).write('half'));

@@ -105,6 +105,16 @@ it.each(['end', 'resetAndDestroy'])(
   },
 );
 
+it('hangs up on a handshake that is pipelined behind an unanswered request', async () => {
+  const upstream = await rawUpstream((socket, received) => received.includes('websocket') && socket.write(ACCEPTED));
+  const client = await connect(
+    (await startProxy([to(upstream)])).port,
+    `GET / HTTP/1.1\r\nHost: a\r\n\r\n${HANDSHAKE}`,
+  );
+  await client.closed;
+  expect(client.received).toBe('');
+});
+
 it('closes the client’s socket when the upstream dies', async () => {
   const upstream = await echoServer();
   const socket = await open(await startProxy([to(upstream)]));
