@@ -89,6 +89,28 @@ describe('writing', () => {
     expect(await stored()).toEqual({ n: 2 });
   });
 
+  test('stores a value as it was when `set` was called, and in the order of the calls', async () => {
+    const a = await hold('a');
+    const value = { n: 1 };
+    const first = a.set(value);
+    value.n = 2;
+    const second = a.set(value);
+    value.n = 3;
+    await Promise.all([first, second]);
+    expect([(await a.at(1)).value, (await a.at(2)).value]).toEqual([{ n: 1 }, { n: 2 }]);
+  });
+
+  test('refuses a bad value at once, even while writes have to wait', async () => {
+    const a = await hold('a', {}, { timing: { absenceMs: 600_000 } });
+    await expect(a.set({ n: 'x' })).rejects.toMatchObject({ code: 'INVALID_VALUE' });
+  });
+
+  test('names the limit for a value that is too deep to encode', async () => {
+    const a = await hold('a');
+    const endless = Array.from({ length: 100_000 }).reduce((inner) => [inner], []);
+    await expect(a.set({ n: 1, endless })).rejects.toMatchObject({ code: 'TOO_LARGE' });
+  });
+
   test('waits until an absent key is believed to be absent', async () => {
     const a = await hold('a', {}, { timing: { absenceMs: 60_000 } });
     expect([a.value, a.revision, a.status.state]).toEqual([{ n: 0, label: 'none' }, 0, 'waiting']);

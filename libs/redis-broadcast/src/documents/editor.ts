@@ -12,8 +12,14 @@ import type { Stored } from './storage.js';
 const ABSENCE_POLL_MS = 50;
 const MOST_BACKOFF_MS = 50;
 
-/** Makes the new value from a function that gives a fresh copy of the last good one. */
-export type Edit<Input> = (old: () => Input) => Input | Promise<Input>;
+/** Makes the new content from the bytes of the last good one. */
+type Edit<Value> = (old: Buffer) => Promise<Content<Value>>;
+
+/** Who writes, and on what condition. */
+export interface Author {
+  by: string;
+  ifRevisionId?: string;
+}
 
 /** Writes a document by compare-and-set. This instance's own writes take turns, so only other instances conflict. */
 export class Editor<Value, Input> {
@@ -26,8 +32,27 @@ export class Editor<Value, Input> {
     private readonly fleet: Fleet,
   ) {}
 
+  /** Takes the value as it is now, and refuses a bad one without waiting for its turn or for Redis. */
+  async set(input: Input, author: Author): Promise<Revision> {
+    const content = this.parts.format.write(input);
+    const [revision] = await Promise.all([this.write(() => content, author), content]);
+    return revision;
+  }
+
+  update(change: (old: Input) => Input | Promise<Input>, author: Author): Promise<Revision> {
+    const { key, format, timing } = this.parts;
+    const tooLate = (): never => {
+      const message = `The update of "${key}" took longer than timing.handlerMs; nothing is stored.`;
+      throw new BroadcastError('TIMEOUT', message);
+    };
+    return this.write(async (old) => {
+      const changing = Promise.resolve(change(format.inputOf(old)));
+      return format.write(await within(timing.handlerMs, changing, tooLate));
+    }, author);
+  }
+
   /** Gives the revision that holds the new value: the present one, if the value is unchanged. */
-  write(edit: Edit<Input>, by: string, ifRevisionId?: string): Promise<Revision> {
+  private write(edit: Edit<Value>, author: Author): Promise<Revision> {
     const { key, options } = this.parts;
     if (options.readOnly) {
       return Promise.reject(new BroadcastError('READ_ONLY', `"${key}" belongs to another program. Change it there.`));
@@ -36,14 +61,14 @@ export class Editor<Value, Input> {
     const writing = this.turn.then(() => {
       // The writes that queued behind one that Redis never took would each wait in vain, one after the other.
       if (this.outage && this.outage.at > queuedAt) throw this.unwritten(this.outage.error);
-      return this.attemptUntilWritten(edit, by, ifRevisionId);
+      return this.attemptUntilWritten(edit, author);
     });
     this.turn = writing.catch(() => undefined);
     return writing;
   }
 
-  private async attemptUntilWritten(edit: Edit<Input>, by: string, ifRevisionId?: string): Promise<Revision> {
-    const { key, timing } = this.parts;
+  private async attemptUntilWritten(edit: Edit<Value>, { by, ifRevisionId }: Author): Promise<Revision> {
+    const { key, timing, holder } = this.parts;
     let deadline: number | undefined;
     /** An attempt that may have landed: its reply was lost, and by the retry Redis had lost it too. */
     let inDoubt: Revision | undefined;
@@ -54,7 +79,7 @@ export class Editor<Value, Input> {
         const now = start?.revision.number ?? 0;
         throw new BroadcastError('CONFLICT', `"${key}" has changed, and is at revision ${now}. Read it again.`);
       }
-      const version = this.prepare(base, await this.edited(edit, start), by);
+      const version = this.prepare(base, await edit((start ?? holder.initial).bytes), by);
       const outcome = await this.commit(base, version);
       if (outcome === 'written') return version.revision;
       // An unchanged value keeps its revision, whose presence in the lineage proves nothing.
@@ -93,18 +118,6 @@ export class Editor<Value, Input> {
     if (held && hasFailed && standings.length > 0) return held;
     const bytes = await connection.insist(() => storage.bytesOf(stored.id));
     return bytes ? { revision: stored, bytes } : held;
-  }
-
-  private async edited(edit: Edit<Input>, start?: Stored): Promise<Content<Value>> {
-    const { key, format, holder, timing } = this.parts;
-    const editing = Promise.resolve(edit(() => format.inputOf((start ?? holder.initial).bytes)));
-    const input = await within(timing.handlerMs, editing, () => {
-      throw new BroadcastError(
-        'TIMEOUT',
-        `The update of "${key}" took longer than timing.handlerMs; nothing is stored.`,
-      );
-    });
-    return format.write(input);
   }
 
   private prepare({ held, seen }: Base<Value>, content: Content<Value>, by: string): Version<Value> {

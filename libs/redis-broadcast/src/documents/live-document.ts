@@ -7,7 +7,7 @@ import type { Fleet } from '../fleet/fleet.js';
 import type { Presence } from '../fleet/presence.js';
 import { type FleetReport, fleetReport } from '../fleet/report.js';
 import { checkTimeout, type Question, type Survey } from '../fleet/survey.js';
-import { type Edit, Editor } from './editor.js';
+import { type Author, Editor } from './editor.js';
 import { DocumentHistory } from './history.js';
 import type { Parts, Replica } from './replica.js';
 import type { Revision } from './revision.js';
@@ -60,12 +60,12 @@ export class LiveDocument<Value, Input = Value> {
 
   /** Replaces the value, and waits for the fleet. */
   set(value: Input, options?: WriteOptions): Promise<DocumentReport> {
-    return this.write(() => value, options);
+    return this.write((author) => this.editor.set(value, author), options);
   }
 
   /** Changes the value, and waits for the fleet. `change` gets a copy of what is stored, and runs again on a conflict. */
   update(change: (old: Input) => Input | Promise<Input>, options?: WriteOptions): Promise<DocumentReport> {
-    return this.write((old) => change(old()), options);
+    return this.write((author) => this.editor.update(change, author), options);
   }
 
   /** Makes a past value, given by revision number or id, the next revision. */
@@ -118,11 +118,14 @@ export class LiveDocument<Value, Input = Value> {
     return new Outcome(status, errors, { key: this.parts.key, revision, revisionId });
   }
 
-  private async write(edit: Edit<Input>, options: WriteOptions = {}): Promise<DocumentReport> {
+  private async write(
+    store: (author: Author) => Promise<Revision>,
+    options: WriteOptions = {},
+  ): Promise<DocumentReport> {
     const { survey, address } = this.around;
     const { by = address, ifRevisionId, timeoutMs } = options;
     checkTimeout(timeoutMs);
-    const { number: revision, id: revisionId } = await this.editor.write(edit, by, ifRevisionId);
+    const { number: revision, id: revisionId } = await store({ by, ifRevisionId });
     // The value is stored. If the hint cannot be sent, the fleet finds the change by itself.
     const hint = this.hint(timeoutMs);
     const report = await survey.ask(hint).catch(() => survey.unanswered(hint));
