@@ -1,6 +1,4 @@
 // Redis goes away, and comes back with all, some or none of its data.
-import { Injectable } from '@nestjs/common';
-import { OnBroadcastGap } from 'nestjs-redis-broadcast';
 import { eventually } from '../support/eventually.js';
 import { healthy, logs, offline, publishRange, startMember, statuses } from '../support/instance.js';
 import { startRedis } from '../support/redis.js';
@@ -33,22 +31,14 @@ test('down at boot: the app starts on its snapshot, and is told of a gap when it
   await first.close();
   await redis.stop();
 
-  const gaps = [];
-  @Injectable()
-  class Watcher {
-    @OnBroadcastGap()
-    on(gap) {
-      gaps.push(gap);
-    }
-  }
-  const again = await startMember(redis.url, 'a', { snapshotDir, providers: [Watcher] });
+  const again = await startMember(redis.url, 'a', { snapshotDir });
   expect([again.flags.value, again.flags.status.state]).toEqual([{ n: 1 }, 'snapshot']);
   expect(again.health.status).toMatchObject({ status: 'down', cause: expect.stringMatching(/ECONNREFUSED/) });
 
   await redis.start();
   await healthy(again);
   expect(await again.flags.refresh()).toMatchObject({ converged: true, revision: 1 });
-  expect(gaps).toEqual([{ cause: 'offline' }]);
+  expect(again.gaps).toEqual([{ cause: 'offline' }]);
 });
 
 test('restarted with its data: replay, and no gap', async () => {

@@ -5,7 +5,6 @@ import {
   BroadcastHandler,
   BroadcastPublisher,
   jacksonCodec,
-  OnBroadcastGap,
   Outcome,
   RedisBroadcastModule,
 } from 'nestjs-redis-broadcast';
@@ -297,15 +296,7 @@ describe('handlers', () => {
   test.each([{ backlogMessages: 3 }, { backlogBytes: 3000 }])(
     'hold up no other when slow, and get a gap past %o',
     async (limits) => {
-      const gaps = [];
-      @Injectable()
-      class Watcher {
-        @OnBroadcastGap()
-        on(gap) {
-          gaps.push(gap);
-        }
-      }
-      const a = await start('a', { limits, providers: [Watcher] });
+      const a = await start('a', { limits });
       let release;
       const gate = new Promise((resolve) => (release = resolve));
       const slow = [];
@@ -314,7 +305,7 @@ describe('handlers', () => {
       for (let n = 0; n < 6; n++) await a.publisher.publish('job', { n, padding: 'x'.repeat(1000) });
 
       await eventually(() => expect(quick).toHaveLength(6));
-      expect(gaps).toEqual([{ cause: 'backlog', handlerName: 'job', missed: 3 }]);
+      expect(a.gaps).toEqual([{ cause: 'backlog', handlerName: 'job', missed: 3 }]);
       release();
       await eventually(() => expect(slow).toEqual([0, 4, 5]));
     },

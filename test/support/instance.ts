@@ -1,4 +1,4 @@
-import { type LoggerService, Module, type ModuleMetadata } from '@nestjs/common';
+import { Injectable, type LoggerService, Module, type ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import {
   BroadcastHealth,
@@ -6,6 +6,7 @@ import {
   ConfigStore,
   Fleet,
   HandlerRegistry,
+  OnBroadcastGap,
   RedisBroadcastModule,
   type RedisBroadcastOptions,
 } from 'nestjs-redis-broadcast';
@@ -25,11 +26,21 @@ const record =
     void logs.push([level, message, ...rest].join(' '));
 const logger: LoggerService = { log: record('log'), warn: record('warn'), error: record('error') };
 
+@Injectable()
+class GapWatcher {
+  readonly gaps = [];
+
+  @OnBroadcastGap()
+  record(gap) {
+    this.gaps.push(gap);
+  }
+}
+
 type Options = Partial<RedisBroadcastOptions> & ModuleMetadata;
 
 /** A Nest application with the module in it, in this process and with connections of its own. */
 export async function startInstance(redis: RedisBroadcastOptions['redis'], instanceId: string, more: Options = {}) {
-  const { imports = [], providers, controllers, timing, ...options } = more;
+  const { imports = [], providers = [], controllers, timing, ...options } = more;
   const root = RedisBroadcastModule.forRoot({
     redis,
     app: 'shop',
@@ -38,7 +49,7 @@ export async function startInstance(redis: RedisBroadcastOptions['redis'], insta
     ...options,
   });
 
-  @Module({ imports: [root, ...imports], providers, controllers })
+  @Module({ imports: [root, ...imports], providers: [GapWatcher, ...providers], controllers })
   class AppModule {}
 
   const app = await NestFactory.createApplicationContext(AppModule, { logger, abortOnError: false });
@@ -47,13 +58,11 @@ export async function startInstance(redis: RedisBroadcastOptions['redis'], insta
   defer(close);
 
   const registry = app.get(HandlerRegistry);
-  const gaps = [];
-  await registry.onGap((gap) => gaps.push(gap));
   return {
     app,
     close,
     registry,
-    gaps,
+    gaps: app.get(GapWatcher).gaps,
     publisher: app.get(BroadcastPublisher),
     store: app.get(ConfigStore),
     fleet: app.get(Fleet),
