@@ -1,9 +1,12 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BroadcastHistory, Channels, Keyspace, WorkQueue } from 'nestjs-redis-broadcast';
 import { startCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { startInstance } from '../support/instance.js';
+import { healthy, offline, startInstance } from '../support/instance.js';
 import { connect, startRedis } from '../support/redis.js';
 import { startRelay } from '../support/relay.js';
+import { startSentinel } from '../support/sentinel.js';
 
 const range = (length: number) => Array.from({ length }, (_, n) => n);
 
@@ -11,11 +14,40 @@ describe('the queue, behind a link that', () => {
   async function start(timing = {}) {
     const redis = await startRedis();
     const relay = await startRelay(redis.port);
-    const { app } = await startInstance(relay.url, 'a', { timing });
-    const [queue, calls] = [app.get(WorkQueue), []];
+    const instance = await startInstance(relay.url, 'a', { timing });
+    const [queue, calls] = [instance.app.get(WorkQueue), []];
     const consume = () => queue.consume('jobs', (job, { attempt }) => calls.push([job, attempt]));
-    return { redis, relay, queue, calls, consume };
+    return { redis, relay, instance, queue, calls, consume };
   }
+
+  /** Cuts the link while the only worker has its hands full. */
+  async function cutDuringJob(timing) {
+    const started = await start(timing);
+    const { relay, instance, queue, calls } = started;
+    const job = new AbortController();
+    await queue.push('jobs', 1);
+    await queue.consume('jobs', (n, { attempt }) => calls.push([n, attempt]) && once(job.signal, 'abort'));
+    await eventually(() => expect(calls).toHaveLength(1));
+    relay.cut();
+    await offline(instance);
+    return { ...started, endJob: () => job.abort() };
+  }
+
+  test('drops during a long job: is healthy again before the job ends', async () => {
+    const { relay, instance, endJob } = await cutDuringJob({});
+    relay.restore();
+    await healthy(instance);
+    endJob();
+  });
+
+  test('is down for longer than commandMs when a job ends: settles it later', async () => {
+    const { redis, relay, calls, endJob } = await cutDuringJob({ commandMs: 500, presenceMs: 600_000 });
+    endJob();
+    await sleep(700);
+    relay.restore();
+    await eventually(async () => expect(await redis.client.keys('*jobs*')).toEqual([]));
+    expect(calls).toEqual([[1, 1]]);
+  });
 
   test('stalls: blocks again on a new one', async () => {
     const { redis, relay, calls, consume } = await start({ stallMs: 500 });
@@ -49,6 +81,33 @@ describe('the queue, behind a link that', () => {
     await queue.push('jobs', 2);
     expect(await redis.client.lrange('jobs', 0, -1)).toEqual(['1', '2']);
   });
+});
+
+test('channels, key events and the queue follow a Sentinel failover', async () => {
+  const { primary, replica, servers, url, failover } = await startSentinel();
+  for (const { client } of servers) await client.config('SET', 'notify-keyspace-events', 'KEA');
+  const instance = await startInstance(url, 'a');
+  const [channels, queue, heard] = [instance.app.get(Channels), instance.app.get(WorkQueue), []];
+  await channels.subscribe('news', (text) => heard.push(text));
+  await instance.app.get(Keyspace).watchKey('k:*', ({ key }) => heard.push(key));
+  await queue.consume('jobs', (job) => heard.push(job));
+
+  async function worksOn({ client }, when: string) {
+    await eventually(async () => expect(await client.client('LIST')).toMatch(/cmd=blmove/));
+    await eventually(async () => expect(await client.client('LIST')).toMatch(/sub=3 psub=1/));
+    await eventually(async () => expect(await client.client('LIST')).toMatch(/cmd=eval/));
+    await healthy(instance);
+    await Promise.all([channels.publish('news', `news ${when}`), queue.push('jobs', `job ${when}`)]);
+    await client.set(`k:${when}`, 1);
+    await eventually(() => expect(heard.toSorted()).toEqual([`job ${when}`, `k:${when}`, `news ${when}`]));
+    await eventually(async () => expect(await client.keys('*jobs*')).toEqual([]));
+    heard.length = 0;
+  }
+  await worksOn(primary, 'before');
+  await primary.client.set('mark', 1);
+  await eventually(async () => expect(await replica.client.get('mark')).toBe('1'));
+  await failover();
+  await worksOn(replica, 'after');
 });
 
 describe('on a Cluster', () => {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, Module } from '@nestjs/common';
 import { QueueWorker, WorkQueue } from 'nestjs-redis-broadcast';
+import { map, timer } from 'rxjs';
 import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
 import { logs, startInstance } from '../support/instance.js';
@@ -102,6 +103,18 @@ test('retries a failing job later, lets others pass, and then buries it', async 
   ]);
   expect(of('bad')[2].at - of('bad')[0].at).toBeGreaterThanOrEqual(295);
   expect(logs.join('\n')).toContain('dead-letter list, failed: no luck');
+});
+
+test('a worker that returns an Observable is done when that is', async () => {
+  const { queue } = await start('a');
+  const done = [];
+  await redis.client.rpush('jobs', '"bad"', '"good"');
+  const work = (job) => {
+    if (job === 'bad') throw new Error('no luck');
+    done.push(job);
+  };
+  await queue.consume('jobs', (job) => timer(5).pipe(map(() => work(job))), { attempts: 1 });
+  await eventually(async () => expect([done, await dead()]).toEqual([['good'], ['"bad"']]));
 });
 
 test('buries, as it is, what cannot be parsed or fails the schema', async () => {
@@ -244,6 +257,8 @@ test('refuses what cannot work', async () => {
   const { queue, work } = await start('a');
   await expect(queue.push('jobs', undefined)).rejects.toMatchObject({ code: 'INVALID_PAYLOAD' });
   await expect(queue.push('jobs', 1n)).rejects.toMatchObject({ code: 'INVALID_PAYLOAD' });
+  await expect(queue.push('jobs', { ids: new Set([1]) })).rejects.toThrow('Map or Set');
+  await expect(queue.push('jobs', Promise.resolve({ n: 1 }))).rejects.toThrow('await it');
   await expect(queue.push('jobs', 'x'.repeat(70_000))).rejects.toThrow('limits.messageBytes');
   await expect(queue.push('', 1)).rejects.toMatchObject({ code: 'INVALID_OPTIONS' });
   await expect(queue.push('a}b', 1)).rejects.toThrow('Remove the brace');

@@ -1,6 +1,6 @@
 import { isDate } from 'node:util/types';
 import type { MessageCodec } from './codec.js';
-import { refuseCollection } from './json.js';
+import { refuseOpaque } from './json.js';
 
 const MESSAGE_CLASS = 'org.jeecg.common.base.BaseMap';
 const CLASS_MEMBER = '@class';
@@ -61,7 +61,7 @@ function tag(value: unknown, parents: readonly object[]): unknown {
   // Bare, it would pass for a Long and be read back as a string.
   if (Number.isInteger(value) && !Number.isSafeInteger(value)) return [DOUBLE_CLASS, String(value)];
   if (typeof value !== 'object' || value === null) return value;
-  refuseCollection(value);
+  refuseOpaque(value);
   if (parents.includes(value)) throw new Error('the payload contains itself');
   const lineage = [...parents, value];
   if (isDate(value)) return Number.isNaN(value.getTime()) ? null : ['java.util.Date', value.getTime()];

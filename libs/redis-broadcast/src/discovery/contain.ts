@@ -1,4 +1,5 @@
 import { Logger } from '@nestjs/common';
+import { finished } from '../async/finished.js';
 import { messageOf } from '../errors.js';
 
 const logger = new Logger('RedisBroadcast');
@@ -11,7 +12,7 @@ export function logFailure(subject: string, error: unknown): void {
 /** Runs one of the app's listeners. Whatever it throws or rejects with is logged, and reaches nobody else. */
 export async function contain(subject: string, listener: () => unknown): Promise<void> {
   try {
-    await listener();
+    await finished(listener());
   } catch (error) {
     logFailure(subject, error);
   }

@@ -1,3 +1,4 @@
+import { finished } from '../async/finished.js';
 import { logFailure } from '../discovery/contain.js';
 import { validate } from '../schema.js';
 import type { Claim, Fate } from './job-store.js';
@@ -32,7 +33,7 @@ export async function attemptJob(
     return bury(error);
   }
   try {
-    await worker(job, { queue, attempt, signal });
+    await finished(worker(job, { queue, attempt, signal }));
     return { kind: 'done' };
   } catch (error) {
     if (attempt === attempts && !signal.aborted) return bury(error);

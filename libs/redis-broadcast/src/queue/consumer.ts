@@ -117,11 +117,12 @@ export class Consumer {
     this.running.set(lease, { attempt: claim.attempt, controller, ended });
   }
 
+  /** Outlasts an outage of any length: no new job can be had meanwhile, and giving up would run this one again. */
   private async settle(lease: string, fate: Fate): Promise<void> {
     const { connection, store } = this.parts;
     const { queue } = this.assignment;
     await connection
-      .insist(() => store.settle(queue, lease, fate))
+      .insist(() => store.settle(queue, lease, fate), Infinity)
       .catch((error: unknown) => logFailure(`Settling a job of "${queue}", which may run again,`, error));
   }
 

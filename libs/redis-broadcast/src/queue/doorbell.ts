@@ -9,6 +9,7 @@ const BLOCK_HEARTBEATS = 5;
 /** A block ends by itself after this long, which is how a stalled link shows and a dead worker's job is found. */
 export const blockMsOf = ({ heartbeatMs }: Timing): number => BLOCK_HEARTBEATS * heartbeatMs;
 
+/** Tells a consumer when to look for a job. It rings with a cause while it is failing, and without one once it works. */
 export interface Bell {
   open(): Promise<unknown>;
   /** Asks for one ring: when the list has a job, or the wait has ended for another reason. */
@@ -24,7 +25,8 @@ export class Doorbell implements Bell {
   private readonly link: Link<RedisNodeClient>;
   private client?: RedisNodeClient;
   private blockedOn?: RedisNodeClient;
-  private wanted = false;
+  /** Redis turned the last block down, so a new link is not yet proof that all is well. */
+  private refused = false;
 
   constructor(
     private readonly key: string,
@@ -36,7 +38,8 @@ export class Doorbell implements Bell {
       onUp: (client) => {
         client.options.socketTimeout = blockMsOf(timing) + timing.stallMs;
         this.client = client;
-        if (this.wanted) this.arm();
+        if (this.refused) this.arm();
+        else this.ring();
       },
       onDown: (cause) => this.fail(unavailable(cause).message),
     });
@@ -48,19 +51,20 @@ export class Doorbell implements Bell {
 
   arm(): void {
     const { client, key } = this;
-    this.wanted = true;
     if (!client || this.blockedOn === client) return;
     this.blockedOn = client;
     client.blmoveBuffer(key, key, 'LEFT', 'LEFT', blockMsOf(this.timing) / 1000).then(
       () => {
         this.blockedOn = undefined;
-        this.wanted = false;
+        this.refused = false;
         this.ring();
       },
       (error: unknown) => {
         if (this.client !== client) return;
+        const { code, message } = redisFailure(error);
+        this.refused = code === 'REDIS_REFUSED';
+        this.fail(message);
         // The key may have moved, or its server been demoted. A refusal must not make the link spin.
-        this.fail(redisFailure(error).message);
         setTimeout(() => client.disconnect(), this.timing.heartbeatMs).unref();
       },
     );

@@ -9,7 +9,7 @@ export interface JobContext {
   readonly signal: AbortSignal;
 }
 
-/** Does one job. If it throws, the job is tried again. */
+/** Does one job, and may return a promise or an Observable. If it throws, the job is tried again. */
 export type Worker<Job = unknown> = (job: Job, context: JobContext) => unknown;
 
 /** The options of `WorkQueue.consume` and `@QueueWorker`. */

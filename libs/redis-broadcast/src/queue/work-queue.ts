@@ -1,4 +1,5 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { jsonCodec } from '../codecs/json.js';
 import { EarlyShutdown } from '../early-shutdown.js';
 import { BroadcastError, messageOf } from '../errors.js';
 import { RedisConnection } from '../redis/connection.js';
@@ -87,10 +88,8 @@ export class WorkQueue implements OnApplicationBootstrap {
 
 function encode(queue: string, job: unknown): string {
   try {
-    const text = JSON.stringify(job) as string | undefined;
-    if (text === undefined) throw new Error(`it is ${typeof job}`);
-    return text;
+    return jsonCodec.encode(job);
   } catch (cause) {
-    throw new BroadcastError('INVALID_PAYLOAD', `The job for "${queue}" is not JSON: ${messageOf(cause)}.`, { cause });
+    throw new BroadcastError('INVALID_PAYLOAD', `Cannot push to "${queue}": ${messageOf(cause)}.`, { cause });
   }
 }

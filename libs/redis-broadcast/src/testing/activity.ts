@@ -1,4 +1,5 @@
 // The real dispatcher and switchboard, with a count of the app's calls that have yet to end.
+import { finished } from '../async/finished.js';
 import { Dispatcher } from '../broadcast/dispatcher.js';
 import type { Delivery } from '../broadcast/lane.js';
 import type { Outcome } from '../broadcast/outcome.js';
@@ -17,7 +18,7 @@ export class Activity {
     const wrapper = async (...args: Args): Promise<void> => {
       this.unfinished++;
       try {
-        await listener(...args);
+        await finished(listener(...args));
       } finally {
         this.unfinished--;
       }
