@@ -107,16 +107,26 @@ test('fails with the line for redis.conf, and changes nothing', async () => {
   expect(await redis.client.config('GET', SETTING)).toEqual([SETTING, 'xE']);
 });
 
-test('where CONFIG is forbidden, says once what it needs and carries on', async () => {
+test('does not demand a flag that Redis hides behind A', async () => {
+  const { watch } = await start();
+  await watch('watchEvent', 'new');
+  expect(logs.filter((line) => line.includes(SETTING))).toEqual([expect.stringContaining(`${SETTING} En`)]);
+});
+
+test('where CONFIG is forbidden, says once what each kind of watch needs, and carries on', async () => {
   await redis.client.acl('SETUSER', 'plain', 'on', '>pw', '~*', '&*', '+@all', '-config');
   const { watch, flush } = await start({}, `redis://plain:pw@127.0.0.1:${redis.port}`);
   const events = await watch('watchKey', 'a');
+  await watch('watchKey', 'b');
   await watch('watchEvent', 'del');
   await redis.client.set('a', 1);
   await flush();
 
   expect(events).toEqual(['0 set a']);
-  expect(logs.filter((line) => line.includes(SETTING))).toEqual([expect.stringContaining(`${SETTING} KA`)]);
+  expect(logs.filter((line) => line.includes(SETTING))).toEqual([
+    expect.stringContaining(`${SETTING} KA`),
+    expect.stringContaining(`${SETTING} Eg`),
+  ]);
 });
 
 test('watches from a boot without Redis, and is unhealthy while a restart has lost the flags', async () => {

@@ -2,7 +2,7 @@ import { Injectable, Logger } from '@nestjs/common';
 import { BroadcastError } from '../errors.js';
 import { redisFailure } from '../redis/failures.js';
 import { Servers } from '../redis/servers.js';
-import { hasFlags, mergeFlags } from './flags.js';
+import { coverage, mergeFlags } from './flags.js';
 
 const SETTING = 'notify-keyspace-events';
 
@@ -10,15 +10,15 @@ const SETTING = 'notify-keyspace-events';
 @Injectable()
 export class FlagCheck {
   private readonly logger = new Logger('RedisBroadcast');
-  private hasAdvised = false;
+  private readonly advised = new Set<string>();
 
   constructor(private readonly servers: Servers) {}
 
   /** Throws `INVALID_OPTIONS` if a primary lacks a flag, and `REDIS_UNAVAILABLE` if it cannot tell just now. */
   async require(needed: string): Promise<void> {
     const settings = await this.read();
-    if (!settings) return this.advise(needed);
-    const lacking = settings.find((setting) => !hasFlags(setting, needed));
+    if (!settings || settings.some((setting) => coverage(setting, needed) === 'unknown')) this.advise(needed);
+    const lacking = settings?.find((setting) => coverage(setting, needed) === 'lacking');
     if (lacking === undefined) return;
     throw new BroadcastError(
       'INVALID_OPTIONS',
@@ -40,11 +40,11 @@ export class FlagCheck {
   }
 
   private advise(needed: string): void {
-    if (this.hasAdvised) return;
-    this.hasAdvised = true;
+    if (this.advised.has(needed)) return;
+    this.advised.add(needed);
     this.logger.warn(
-      `Redis does not allow CONFIG GET, so see to it yourself that it has ${SETTING} ${needed} for this watch, ` +
-        'or KEA for any. Without that, no key event arrives.',
+      `CONFIG GET does not show whether Redis has ${SETTING} ${needed}, which this watch needs. ` +
+        'See to it yourself: without those flags, its events do not arrive.',
     );
   }
 }

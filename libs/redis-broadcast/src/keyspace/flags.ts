@@ -2,6 +2,8 @@
 
 /** What `A` stands for, on every supported server. */
 const ALL = 'g$lshzxet';
+/** `A` does not include these, yet where it is set, CONFIG GET leaves them out. */
+const HIDDEN_BY_ALL = /[noc]/;
 
 const EVENTS_BY_FLAG = {
   g: 'del expire persist rename_from rename_to move_from move_to copy_to restore',
@@ -15,6 +17,8 @@ const EVENTS_BY_FLAG = {
   e: 'evicted',
   m: 'keymiss',
   n: 'new',
+  o: 'overwritten',
+  c: 'type_changed',
 };
 
 const FLAG_BY_EVENT = new Map(
@@ -31,7 +35,10 @@ export function mergeFlags(...settings: string[]): string {
   return flags.filter((flag) => !(flags.includes('A') && ALL.includes(flag))).join('');
 }
 
-export function hasFlags(setting: string, needed: string): boolean {
+/** `unknown` if all that the setting seems to lack may only be hidden. */
+export function coverage(setting: string, needed: string): 'covered' | 'lacking' | 'unknown' {
   const present = setting.replace('A', ALL);
-  return [...needed.replace('A', ALL)].every((flag) => present.includes(flag));
+  const missing = [...needed.replace('A', ALL)].filter((flag) => !present.includes(flag));
+  if (missing.length === 0) return 'covered';
+  return setting.includes('A') && missing.every((flag) => HIDDEN_BY_ALL.test(flag)) ? 'unknown' : 'lacking';
 }

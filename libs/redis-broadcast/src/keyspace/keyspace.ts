@@ -19,7 +19,7 @@ export interface KeyEvent {
   db: number;
 }
 
-/** It is called in order, but not awaited. */
+/** Gets each key event. It is called in order, but not awaited. */
 export type KeyListener = (event: KeyEvent) => unknown;
 
 /** The options of `watchEvent` and `@OnKeyEvent`. */

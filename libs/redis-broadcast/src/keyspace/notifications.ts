@@ -46,7 +46,10 @@ export class Notifications {
     return {
       unsubscribe: () => {
         this.needs.delete(need);
-        if (this.needs.size === 0) this.stopHeartbeat = void this.stopHeartbeat?.();
+        if (this.needs.size === 0) {
+          this.stopHeartbeat?.();
+          this.stopHeartbeat = undefined;
+        }
         return subscription.unsubscribe();
       },
     };
