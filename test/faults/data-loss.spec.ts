@@ -181,6 +181,23 @@ describe('after a wipe', () => {
     expect([a.flags.value, a.flags.status.errors]).toEqual([{ n: 2 }, []]);
   });
 
+  test('an instance that booted during the outage gives the others time to return before it reports', async () => {
+    const redis = await startRedis();
+    const relay = await startRelay(redis.port);
+    const veteran = await startMember(relay.url, 'veteran');
+    relay.cut();
+    await redis.stop();
+    const newcomer = await startMember(redis.url, 'new', { timing: { heartbeatMs: 1000 } });
+    await redis.start();
+    await healthy(newcomer);
+
+    const report = newcomer.publisher.publishAndWait('count', { n: 1 });
+    await eventually(() => expect(newcomer.seen).toEqual([{ n: 1 }]));
+    relay.restore();
+    expect(statuses(await report)).toEqual({ new: 'applied', veteran: 'applied' });
+    expect(veteran.seen).toEqual([{ n: 1 }]);
+  });
+
   test('an empty roster cannot fake a success', async () => {
     const { redis, a, b } = await pair();
     await a.publisher.publishAndWait('count', { n: 1 });

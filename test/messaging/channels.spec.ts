@@ -1,6 +1,7 @@
 import { Injectable, Module } from '@nestjs/common';
 import fc from 'fast-check';
 import { Channels, OnChannel, OnPattern } from 'nestjs-redis-broadcast';
+import { defer } from 'rxjs';
 import { matchesPattern } from '../../libs/redis-broadcast/src/channels/pattern.js';
 import { eventually } from '../support/eventually.js';
 import { logs, startInstance } from '../support/instance.js';
@@ -125,6 +126,14 @@ test("contains a listener's failure", async () => {
   expect(logs.join('\n')).toContain('A listener of "c" failed: broken listener');
 });
 
+test("subscribes to a listener's Observable", async () => {
+  const { channels } = await start();
+  const heard = [];
+  await channels.subscribe('c', (text) => defer(async () => heard.push(text)));
+  await channels.publish('c', 'x');
+  await eventually(() => expect(heard).toEqual(['x']));
+});
+
 test('stays in its namespace, glob characters included, unless a call opts out', async () => {
   const { channels, flush } = await start({ namespace: 'e?' });
   const [inside, outside] = [recorder(), recorder()];
@@ -149,6 +158,7 @@ test.each([
   ['__keyevent@0__:del', 'x', 'INVALID_OPTIONS'],
   ['', 'x', 'INVALID_OPTIONS'],
   ['c', { an: 'object' }, 'INVALID_PAYLOAD'],
+  ['c', Uint16Array.of(1000), 'INVALID_PAYLOAD'],
   ['c', Buffer.alloc(65_537), 'TOO_LARGE'],
 ])('refuses to publish on "%s" (%#)', async (channel, message, code) => {
   const { channels } = await start();
@@ -187,6 +197,16 @@ test('decorated methods wait for bootstrap, and stacked ones hear a message once
   await channels.publish('user.gone', 'late');
   await flush();
   expect(events).toEqual(['initialised', 'early', 'late']);
+});
+
+test("a subscription that a provider's factory makes is in force at once", async () => {
+  const heard = recorder();
+  const useFactory = async (channels: Channels) => {
+    await channels.subscribe('early', heard);
+    return channels.publish('early', 'x');
+  };
+  await start({ providers: [{ provide: 'early', inject: [Channels], useFactory }] });
+  await eventually(() => expect(heard.texts()).toEqual(['x']));
 });
 
 test('subscribes while Redis is down, and again after a restart', async () => {

@@ -20,8 +20,6 @@ import { Settings } from './settings.js';
 /** Starts and stops the module's parts in the order that the guarantees need. */
 @Injectable()
 export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
-  private bootedOffline = false;
-
   constructor(
     private readonly settings: Settings,
     private readonly vitals: Vitals,
@@ -63,9 +61,6 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
 
   private async join(): Promise<void> {
     const { connection, follower, presence } = this;
-    // With no link to wait for, the boot goes on while the subscriber keeps trying.
-    const subscribing = this.subscriber.open();
-    if (connection.connected) await subscribing;
     await this.explorer.bindAll();
     try {
       await Promise.all([this.answers.start(), this.receiver.start(() => this.onFollowing())]);
@@ -75,7 +70,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
     } catch (error) {
       if (isMisconfiguration(error)) throw connection.misconfigured(messageOf(error));
       this.vitals.report('fleet', messageOf(error));
-      this.bootedOffline = true;
+      presence.bootedOffline = true;
     }
     connection.everyHeartbeat('log', follower.catchUp);
     connection.everyHeartbeat('fleet', presence.beat);
@@ -84,7 +79,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
   /** The fleet may expect an answer only from an instance that has its place in the log. */
   private onFollowing(): void {
     this.presence.join();
-    if (!this.bootedOffline) return;
+    if (!this.presence.bootedOffline) return;
     this.dispatcher.signalGap({ cause: 'offline' });
     void this.presence.announce();
   }

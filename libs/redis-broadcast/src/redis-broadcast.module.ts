@@ -63,12 +63,17 @@ const FOUNDATIONS: Provider[] = [
   {
     provide: Subscriber,
     inject: [Settings, Vitals, RedisConnection, Log],
-    useFactory: ({ timing }: Settings, vitals: Vitals, connection: RedisConnection, log: Log) =>
-      new Subscriber({
+    useFactory: async ({ timing }: Settings, vitals: Vitals, connection: RedisConnection, log: Log) => {
+      const subscriber = new Subscriber({
         dial: () => connection.dial(log.streamKey),
         heartbeatMs: timing.heartbeatMs,
         onState: (cause) => vitals.report('subscriptions', cause),
-      }),
+      });
+      // With no link to wait for, the boot goes on while the subscriber keeps trying.
+      const opening = subscriber.open();
+      if (connection.connected) await opening;
+      return subscriber;
+    },
   },
 ];
 

@@ -1,3 +1,4 @@
+import { isUint8Array } from 'node:util/types';
 import { Injectable } from '@nestjs/common';
 import { contain } from '../discovery/contain.js';
 import { BroadcastError } from '../errors.js';
@@ -33,14 +34,14 @@ export class Channels {
     if (RESERVED.test(channel)) {
       throw new BroadcastError('INVALID_OPTIONS', `"${channel}" is reserved for Redis's key events. Use another name.`);
     }
-    if (typeof message !== 'string' && !ArrayBuffer.isView(message)) {
-      throw new BroadcastError('INVALID_PAYLOAD', `A message on "${channel}" must be text or bytes. Serialise it.`);
+    if (typeof message !== 'string' && !isUint8Array(message)) {
+      throw new BroadcastError('INVALID_PAYLOAD', `A message on "${channel}" must be a string or a Uint8Array.`);
     }
     const bytes = Buffer.from(message);
     const { messageBytes } = this.settings.limits;
     if (bytes.length > messageBytes) {
       const cause = `The message on "${channel}" is ${bytes.length} bytes, over limits.messageBytes (${messageBytes}).`;
-      throw new BroadcastError('TOO_LARGE', cause);
+      throw new BroadcastError('TOO_LARGE', `${cause} Send a reference.`);
     }
     return this.pubsub.publish(this.prefix(options) + channel, bytes);
   }

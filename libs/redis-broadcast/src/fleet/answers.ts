@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Outcome, OutcomeStatus } from '../broadcast/outcome.js';
+import { jsonCodec } from '../codecs/json.js';
 import { messageOf } from '../errors.js';
 import { RedisConnection } from '../redis/connection.js';
 import { Subscriber } from '../redis/subscriber.js';
@@ -84,8 +85,9 @@ export class Answers {
   private encode(subject: string, { status, errors, result }: Outcome): string {
     const { processId, instanceId: id, limits } = this.settings;
     const answer: Answer = { subject, processId, id, status, ...(errors.length > 0 && { errors: abridge(errors) }) };
+    if (result === undefined) return JSON.stringify(answer);
     try {
-      const bytes = Buffer.byteLength(JSON.stringify(result) ?? '');
+      const bytes = Buffer.byteLength(jsonCodec.encode(result));
       if (bytes > limits.messageBytes) throw new Error(`it is over limits.messageBytes (${limits.messageBytes})`);
       return JSON.stringify({ ...answer, result });
     } catch (error) {

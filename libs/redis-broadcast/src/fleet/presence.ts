@@ -17,6 +17,8 @@ export class Presence {
   readonly keys: string[];
   /** This instance's standing on each document that it holds, by key. */
   readonly documents = new Map<string, DocumentStatus>();
+  /** Redis was away when this instance started. */
+  bootedOffline = false;
   private joined = false;
   private version = '';
 
@@ -27,6 +29,14 @@ export class Presence {
   ) {
     this.roster = new Roster(settings.timing);
     this.keys = KEY_NAMES.map((name) => settings.channelKey(`fleet:${name}`));
+  }
+
+  /**
+   * How much longer the roster may lack running instances. After an outage they come back one by one, and an instance
+   * that booted during it has no memory of whom to wait for.
+   */
+  get incompleteMs(): number {
+    return this.bootedOffline ? Math.max(this.roster.firstGraceUntil - performance.now(), 0) : 0;
   }
 
   /** Says that this process is alive, if it has joined, and refreshes the roster. */

@@ -32,8 +32,8 @@ const LONGEST_ERROR = 1000;
 
 /** Keeps a list of errors small enough to travel with every answer and heartbeat. */
 export function abridge(errors: readonly string[]): string[] {
-  const kept = errors.slice(0, MOST_ERRORS).map((error) => String(error).slice(0, LONGEST_ERROR));
-  return errors.length > MOST_ERRORS + 1
-    ? [...kept, `And ${errors.length - MOST_ERRORS} more.`]
-    : [...kept, ...errors.slice(MOST_ERRORS)];
+  const excess = errors.length - MOST_ERRORS;
+  // One over is left alone, so that abridging a list again changes nothing.
+  const kept = excess > 1 ? [...errors.slice(0, MOST_ERRORS), `And ${excess} more.`] : errors;
+  return kept.map((error) => String(error).slice(0, LONGEST_ERROR));
 }

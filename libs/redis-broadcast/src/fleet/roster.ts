@@ -21,6 +21,8 @@ const GRACE_HEARTBEATS = 3;
 
 /** This instance's own memory of the fleet, which a wiped listing cannot erase. No I/O here. */
 export class Roster {
+  /** The end of the grace that follows this instance's first look at Redis. */
+  firstGraceUntil = Infinity;
   private readonly seen = new Map<string, { member: Member; at: number }>();
   /** Those that went missing from a wiped listing and never came back. Redis cannot know of them. */
   private readonly vanished = new Map<string, { member: Member; at: number }>();
@@ -48,6 +50,7 @@ export class Roster {
     const { heartbeatMs, presenceMs, lostMs } = this.timing;
     const grace = GRACE_HEARTBEATS * heartbeatMs;
     if (now - this.updatedAt > grace) this.graceUntil = now + grace;
+    this.firstGraceUntil = Math.min(this.firstGraceUntil, this.graceUntil);
     this.updatedAt = now;
     this.listing = listing;
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { within } from '../async/deadline.js';
 import type { WaitOptions } from '../broadcast/types.js';
@@ -13,6 +14,7 @@ import { type FleetReport, fleetReport, type InstanceReport } from './report.js'
 import type { Member } from './roster.js';
 import { Tally } from './tally.js';
 
+/** A message, and how to turn its answers into a report. */
 export interface Question extends WaitOptions {
   name: string;
   payload: object;
@@ -51,14 +53,14 @@ export class Survey {
     const stopListening = this.answers.listen(subject, (answer) => tally.record(answer));
     try {
       // The roster is read just ahead of the message: a process that joins later starts beyond it, and never answers.
-      const [listing, sending] = await Promise.allSettled([
-        this.connection.insist(this.presence.beat),
-        this.appender.append(draft),
-      ]);
+      const [listing, sending] = await Promise.allSettled([this.list(draft.id), this.appender.append(draft)]);
       if (sending.status === 'rejected') throw sending.reason;
-      if (listing.status === 'rejected') throw unlisted(draft.id, listing.reason as BroadcastError);
+      if (listing.status === 'rejected') throw listing.reason;
+      const deadline = performance.now() + timeoutMs;
+      const { incompleteMs } = this.presence;
+      if (incompleteMs > 0) await sleep(Math.min(incompleteMs, timeoutMs)).then(() => this.list(draft.id));
       const expected = this.presence.roster.members.filter(concernedBy(question));
-      await this.wait(tally, expected, subject, timeoutMs);
+      await this.wait(tally, expected, subject, deadline);
       return fleetReport(reviewed(tally, expected, question), this.lost(question));
     } finally {
       stopListening();
@@ -74,8 +76,15 @@ export class Survey {
     );
   }
 
-  private async wait(tally: Tally, expected: Member[], subject: string, timeoutMs: number): Promise<void> {
-    const deadline = performance.now() + timeoutMs;
+  /** Without a fresh roster there may be instances that we do not know of, and no report would be true. */
+  private list(id: string): Promise<void> {
+    return this.connection.insist(this.presence.beat).catch(({ code, message }: BroadcastError) => {
+      const text = `Message ${id} went out, but the fleet could not be listed. ${message}`;
+      throw new BroadcastError(code, text, { inDoubt: true, id });
+    });
+  }
+
+  private async wait(tally: Tally, expected: Member[], subject: string, deadline: number): Promise<void> {
     const complete = tally.expect(expected);
     const sliceMs = this.settings.timing.heartbeatMs / 4;
     while (!tally.isComplete && performance.now() < deadline && !this.connection.closed) {
@@ -84,7 +93,7 @@ export class Survey {
       // An instance answers before it says goodbye, so only a departure known before the answers are read excuses it.
       const { left } = this.presence.roster;
       this.answers.recover(subject).then(
-        () => tally.excuse((processId) => left.includes(processId)),
+        () => tally.excuse(left),
         () => undefined,
       );
     }
@@ -106,12 +115,4 @@ function concernedBy({ name, alsoExpect, to }: Question): (member: Member) => bo
   return ({ app, id, handlers }) =>
     handlers.some((handler) => handler === name || handler === alsoExpect) &&
     (to === undefined || matchesGlob(to, `${app}:${id}`));
-}
-
-/** Without a fresh roster there may be instances that we do not know of, and no report would be true. */
-function unlisted(id: string, { code, message }: BroadcastError): BroadcastError {
-  return new BroadcastError(code, `Message ${id} went out, but the fleet could not be listed. ${message}`, {
-    inDoubt: true,
-    id,
-  });
 }

@@ -4,7 +4,7 @@ import type { Member } from './roster.js';
 
 /** Counts the answers to one message against the processes that owe one. No I/O here. */
 export class Tally {
-  private owing: Member[] = [];
+  private readonly owing = new Map<string, InstanceReport>();
   private readonly answered = new Map<string, InstanceReport>();
   private readonly startedAt = performance.now();
   private onComplete?: () => void;
@@ -12,24 +12,20 @@ export class Tally {
   constructor(private readonly onAnswer?: (report: InstanceReport) => void) {}
 
   get isComplete(): boolean {
-    return this.owing.length === 0;
+    return this.owing.size === 0;
   }
 
   /** By process id. */
   get instances(): [string, InstanceReport][] {
-    const silent = this.owing.map(({ processId, id }): [string, InstanceReport] => [
-      processId,
-      { id, status: 'silent' },
-    ]);
-    return [...this.answered, ...silent];
+    return [...this.answered, ...this.owing];
   }
 
   /** Resolves once each of `members` has answered or been excused. */
   expect(members: Member[]): Promise<void> {
     return new Promise((resolve) => {
       this.onComplete = resolve;
-      this.owing = members;
-      this.excuse((processId) => this.answered.has(processId));
+      for (const { processId, id } of members) this.owing.set(processId, { id, status: 'silent' });
+      this.excuse(this.answered.keys());
     });
   }
 
@@ -40,11 +36,11 @@ export class Tally {
     const report = { id, status, ms, ...(errors && { errors }), ...(result !== undefined && { result }) };
     this.answered.set(processId, report);
     this.onAnswer?.(report);
-    this.excuse((owing) => owing === processId);
+    this.excuse([processId]);
   }
 
-  excuse(isExcused: (processId: string) => boolean): void {
-    this.owing = this.owing.filter(({ processId }) => !isExcused(processId));
+  excuse(processIds: Iterable<string>): void {
+    for (const processId of processIds) this.owing.delete(processId);
     if (this.isComplete) this.onComplete?.();
   }
 }
