@@ -17,7 +17,8 @@ export class EarlyShutdown implements OnModuleDestroy {
 
 /**
  * Nest destroys modules in order of their distance from the root, and global ones last: by then a handler's database
- * would be closed. It has no hook before that, so this module puts itself nearer than the root.
+ * would be closed. It has no hook before that and no option for the order, so this module puts itself nearer than the
+ * root, through the `distance` setter of what `ModulesContainer` lists.
  */
 @Module({ providers: [EarlyShutdown], exports: [EarlyShutdown] })
 export class EarlyShutdownModule {

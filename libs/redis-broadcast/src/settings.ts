@@ -90,10 +90,12 @@ function withDefaults<T extends object>(
   problems: string[],
   most = Number.MAX_SAFE_INTEGER,
 ): T {
+  const known = Object.keys(defaults).join(', ');
+  if (typeof (given ?? {}) !== 'object') problems.push(`${group} must be an object (known: ${known})`);
   const entries = Object.entries<unknown>(given ?? {}).filter(([, value]) => value !== undefined);
   for (const [name, value] of entries) {
     if (!(name in defaults)) {
-      problems.push(`${group}.${name} is not an option (known: ${Object.keys(defaults).join(', ')})`);
+      problems.push(`${group}.${name} is not an option (known: ${known})`);
     } else if (typeof value !== 'number' || !Number.isInteger(value) || value < 1 || value > most) {
       problems.push(`${group}.${name} must be a whole number from 1 to ${most}`);
     }

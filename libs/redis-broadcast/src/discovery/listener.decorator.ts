@@ -1,4 +1,5 @@
 import type { Type } from '@nestjs/common';
+import { BroadcastError } from '../errors.js';
 
 // A registered symbol, so that the ESM and CommonJS builds see each other's marks.
 const BINDINGS = Symbol.for('nestjs-redis-broadcast:bindings');
@@ -11,7 +12,13 @@ export interface Binding<Provider = unknown> {
 
 /** Makes a decorator that only records its binding. Several can be stacked on one method. */
 export function listenerDecorator<Provider>(binding: Binding<Provider>): MethodDecorator {
-  return (prototype, name) => {
+  return (prototype, name, descriptor) => {
+    // The explorer would never find it.
+    if (typeof prototype === 'function' || typeof name === 'symbol' || typeof descriptor?.value !== 'function') {
+      const owner = typeof prototype === 'function' ? prototype : prototype.constructor;
+      const message = `${owner.name}.${String(name)} cannot listen. Make it an instance method with an ordinary name.`;
+      throw new BroadcastError('INVALID_LISTENER', message);
+    }
     Reflect.defineMetadata(BINDINGS, [...ownBindings(prototype, name), binding], prototype, name);
   };
 }

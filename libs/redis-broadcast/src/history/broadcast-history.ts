@@ -41,7 +41,7 @@ export class BroadcastHistory {
     for (let upTo: Position | undefined = head; upTo && newestFirst.length < count;) {
       const from: Position = upTo;
       const entries = await this.connection.insist(() => this.log.readBack(from));
-      newestFirst.push(...entries.flatMap((entry) => this.messageOf(entry, handlerName) ?? []));
+      newestFirst.push(...entries.flatMap((entry) => this.broadcastOf(entry, handlerName) ?? []));
       upTo = entries.at(-1)?.previous;
     }
     return { messages: newestFirst.slice(0, count).reverse(), cursor: head, more: false };
@@ -68,7 +68,7 @@ export class BroadcastHistory {
           continue;
         }
         if (step.lost !== undefined) result.gap ??= { cause: 'rewound' };
-        const message = this.messageOf(step, name);
+        const message = this.broadcastOf(step, name);
         if (message) result.messages.push(message);
         result.cursor = step.position;
       }
@@ -81,7 +81,7 @@ export class BroadcastHistory {
   }
 
   /** Nothing for a loss notice, or for a message of another name. */
-  private messageOf({ message, position }: LogEntry, wanted?: string): PastBroadcast | undefined {
+  private broadcastOf({ message, position }: LogEntry, wanted?: string): PastBroadcast | undefined {
     if (message === undefined) return undefined;
     const { handlerName, payload, envelope } = this.decode(message);
     if (!envelope || (wanted !== undefined && handlerName !== wanted)) return undefined;

@@ -38,13 +38,13 @@ export class RedisBroadcastClient extends ClientProxy {
   /** Like `emit`, but waits for the instances that handle the pattern, and says who applied it. */
   emitAndWait(pattern: MsPattern, data: unknown, options: WaitOptions = {}): Promise<FleetReport> {
     const ask = (): Promise<FleetReport> =>
-      this.host.get(Survey).ask({ ...options, ...this.messageOf({ pattern, data }) });
+      this.host.get(Survey).ask({ ...options, ...this.broadcastOf({ pattern, data }) });
     // The same steps as `emit` takes, so that neither overtakes the other.
     return firstValueFrom(defer(async () => this.connect()).pipe(mergeMap(ask)));
   }
 
   protected dispatchEvent<T>(packet: ReadPacket): Promise<T> {
-    const { name, payload } = this.messageOf(packet);
+    const { name, payload } = this.broadcastOf(packet);
     return this.host.get(BroadcastPublisher).publish<string>(name, payload) as Promise<T>;
   }
 
@@ -54,7 +54,7 @@ export class RedisBroadcastClient extends ClientProxy {
     const onAnswer = (instance: InstanceReport): void => {
       if (hasReplied(instance)) reply?.({ response: instance.result });
     };
-    const message = this.messageOf(packet);
+    const message = this.broadcastOf(packet);
     this.host
       .get(Survey)
       .ask({ ...message, onAnswer })
@@ -65,7 +65,7 @@ export class RedisBroadcastClient extends ClientProxy {
     return () => (reply = undefined);
   }
 
-  private messageOf({ pattern, data }: ReadPacket): { name: string; payload: object } {
+  private broadcastOf({ pattern, data }: ReadPacket): { name: string; payload: object } {
     return { name: this.normalizePattern(pattern as MsPattern), payload: payloadOf(data) };
   }
 }
