@@ -7,10 +7,13 @@ import { BroadcastHistory, type HistoryQuery, RedisBroadcastModule } from 'nestj
 const file = process.argv[2] ?? 'broadcasts.jsonl';
 const cursorFile = `${file}.cursor`;
 const redis = process.env.REDIS_URL ?? 'redis://localhost:6379';
+// Pass the namespace, channel, codec and retention of the apps that publish, if they set any.
 const app = await NestFactory.createApplicationContext(RedisBroadcastModule.forRoot({ redis, app: 'archiver' }));
 
 try {
-  let query: HistoryQuery = existsSync(cursorFile) ? { after: await readFile(cursorFile, 'utf8') } : { since: 0 };
+  let query: HistoryQuery = existsSync(cursorFile)
+    ? { after: (await readFile(cursorFile, 'utf8')).trim() }
+    : { since: 0 };
   for (let more = true; more;) {
     const page = await app.get(BroadcastHistory).read(query);
     const lines = [...(page.gap ? [{ gap: page.gap }] : []), ...page.messages];

@@ -20,7 +20,10 @@ class ChannelsController {
       this.subscriptions.get(name) ??
       this.channels.subscribe(name, (text, { channel }) => console.log(JSON.stringify({ channel, text })));
     this.subscriptions.set(name, subscription);
-    await subscription;
+    await subscription.catch((error: unknown) => {
+      this.subscriptions.delete(name);
+      throw error;
+    });
   }
 
   @Post(':name')

@@ -23,6 +23,7 @@ export class FlagCheck {
     throw new BroadcastError(
       'INVALID_OPTIONS',
       `Redis does not send the key events that are watched: ${SETTING} is "${lacking}". ` +
+        'Other watches may need more flags; KEA covers the usual ones. ' +
         `Put this line in redis.conf on every node: ${SETTING} ${mergeFlags(lacking, needed)}`,
     );
   }
