@@ -14,10 +14,14 @@ const textOf = (value: unknown): string | undefined =>
 /** Without a status a row is on, as JeecgBoot saves it. The old editor sends a boolean. */
 const statusOf = ({ status }: Row): number => (isBlank(status) ? 1 : typeof status === 'object' ? NaN : Number(status));
 
+/** Repairing takes more than linear time, and JeecgBoot's column holds no more. */
+const MOST_REPAIRED = 65_535;
+
 /** The Path and Host entries of a damaged column. They decide only which requests its bad row answers with 503. */
 function salvage(column: unknown): unknown[] {
   try {
-    const repaired: unknown = typeof column === 'string' ? JSON.parse(jsonrepair(column)) : column;
+    const repaired: unknown =
+      typeof column === 'string' ? JSON.parse(jsonrepair(column.slice(0, MOST_REPAIRED))) : column;
     return [repaired].flat().filter((entry) => isRecord(entry) && (entry.name === 'Path' || entry.name === 'Host'));
   } catch {
     return [];

@@ -128,6 +128,7 @@ export const searchRegex = parsed((source) => new JavaRegex(source, 'search'));
 
 /** Cuts at each separator that is not inside braces or brackets. */
 export function splitOutsideBrackets(value: string, separator: string): string[] {
+  if (!/[{[\\]/.test(value)) return value.split(separator);
   const pieces = [''];
   let depth = 0;
   for (const [token] of value.matchAll(/\\?./gs)) {

@@ -1,14 +1,12 @@
 // What is seldom meant, but has to load: Spring's files have it, and it means here what it means there.
 import { type Factory, readableSteps } from '../definition/factory.js';
 import { type Finding, quoted } from '../definition/problem.js';
-import { list, text } from '../definition/values.js';
+import { splitOutsideBrackets } from '../definition/values.js';
 import { FILTERS } from '../filters/registry.js';
 import { PREDICATES } from '../predicates/registry.js';
 
 type Definition = Record<string, unknown>;
 type Steps = ReturnType<typeof readableSteps>;
-
-const patternList = list(text);
 
 function ignoredPath({ uri }: Definition): Finding[] {
   if (typeof uri !== 'string' || !/\/\/[^/?#]*(?:\/?[?#]|\/\S)/.test(uri)) return [];
@@ -20,8 +18,8 @@ const unrootedPatterns = (predicates: Steps): Finding[] =>
     .filter(({ name }) => name === 'Path')
     .flatMap(({ field, args }) =>
       args
-        .flatMap(([, value]) => patternList.safeParse(value).data ?? [])
-        .filter((pattern) => !/^(\/|true$|false$)/i.test(pattern))
+        .flatMap(([, value]) => splitOutsideBrackets(String(value), ','))
+        .filter((pattern) => !/^\s*(\/|(true|false)?\s*$)/i.test(pattern))
         .map((pattern) => ({ field, message: `${quoted(pattern)} matches no path; start it with "/"` })),
     );
 

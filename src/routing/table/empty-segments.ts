@@ -5,6 +5,12 @@ import { RouteRequest } from '../http/route-request.js';
 import type { RouteTable } from './route-table.js';
 import type { Draws } from './weight-groups.js';
 
+/** The last one does not count: that is a trailing slash. */
+function hasEmptySegment({ segments }: RouteRequest): boolean {
+  for (let at = 0; at < segments.length - 1; at++) if (segments[at]?.length === 0) return true;
+  return false;
+}
+
 function withoutEmptySegments({ method, path, query, segments, host, headers, sender }: RouteRequest): RouteRequest {
   const kept = path
     .slice(1)
@@ -15,8 +21,7 @@ function withoutEmptySegments({ method, path, query, segments, host, headers, se
 
 /** Throws if only an empty segment keeps the request from a route before the one at `rank`. */
 export function refuseDetour(table: RouteTable, request: RouteRequest, rank: number, draws?: Draws): void {
-  const empty = request.segments.indexOf('');
-  if (empty < 0 || empty === request.segments.length - 1) return;
+  if (!hasEmptySegment(request)) return;
   const route = table.match(withoutEmptySegments(request), draws);
   if (route && table.routes.indexOf(route) < rank) {
     throw new BadRequestError('The path has an empty segment, as in "//", and without it would take another route.');
