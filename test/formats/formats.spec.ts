@@ -6,15 +6,13 @@ import { startInstance } from '../support/instance.js';
 import { startRedis } from '../support/redis.js';
 import { tempDir } from '../support/scope.js';
 
-const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
-const VALUE = { n: 2, label: '北京' };
 
 describe('format 1', () => {
   async function onSample(name = 'redis') {
     const redis = await startRedis();
     for (const command of JSON.parse(readFileSync(`test/formats/1/${name}.json`, 'utf8')))
       await redis.client.call(...command);
-    return startInstance(redis.url, 'new', { namespace: 'eu', retention: { ms: CENTURY_MS } });
+    return startInstance(redis.url, 'new', { namespace: 'eu' });
   }
 
   test('a document opens whole, and can be continued', async () => {

@@ -73,6 +73,11 @@ describe('publish', () => {
     await eventually(() => expect(seen.at(-1)).toEqual({ n: 5 }));
   });
 
+  test('refuses a `to` that no address could match', async () => {
+    const { publisher } = await start('a');
+    await expect(publisher.publish('clear', {}, { to: 'a' })).rejects.toThrow('glob over app:instanceId');
+  });
+
   const circular = { self: {} };
   circular.self = circular;
   test.each([

@@ -91,6 +91,25 @@ test('forgets by age on an idle channel', async () => {
   expect(await history.read({ after: cursor })).toMatchObject({ messages: [], gap: { cause: 'trimmed', missed: 2 } });
 });
 
+test('forgets old messages while newer ones keep the log alive', async () => {
+  const { history, publish } = await start({ retention: { ms: 1000 } });
+  await publish(1);
+  await eventually(async () => {
+    await publish(2);
+    expect(numbers(await history.read({ since: 0 }))[0]).toBe(2);
+  });
+});
+
+test('is not cut short by the retention of an app that only reads', async () => {
+  const { history, publish } = await start();
+  await publish(1, 2);
+  const [seconds, micros] = await redis.client.time();
+  const publishedBy = seconds * 1000 + micros / 1000;
+  await eventually(() => expect(Date.now()).toBeGreaterThan(publishedBy + 2));
+  await start({ retention: { ms: 1 } });
+  expect(numbers(await history.read({ last: 5 }))).toEqual([1, 2]);
+});
+
 test('says when a restart has rewound or wiped the log, and returns only messages', async () => {
   const own = await startRedis();
   const { history, publish, gaps } = await start({}, own);

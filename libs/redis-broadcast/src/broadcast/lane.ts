@@ -1,4 +1,5 @@
-import { isObservable, lastValueFrom } from 'rxjs';
+import { isObservable } from 'rxjs';
+import { finished } from '../async/finished.js';
 import { Queue } from '../async/queue.js';
 import { BroadcastError, messageOf } from '../errors.js';
 import type { Limits, Timing } from '../options.js';
@@ -151,12 +152,6 @@ export class Lane {
     this.options.onFailure(delivery, error);
     done?.(new Outcome('failed', [messageOf(error)]));
   }
-}
-
-/** As elsewhere in Nest, a handler may return an Observable, which does nothing until it is subscribed to. */
-async function finished(work: unknown): Promise<unknown> {
-  const returned = await work;
-  return isObservable(returned) ? lastValueFrom(returned, { defaultValue: undefined }) : returned;
 }
 
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>

@@ -33,6 +33,7 @@ export interface BroadcastContext {
 /** What it returns becomes the instance's `result` in a report. */
 export type Handler<Payload = Record<string, unknown>> = (payload: Payload, context: BroadcastContext) => unknown;
 
+/** The options of `@BroadcastHandler` and `HandlerRegistry.register`. */
 export interface HandlerOptions<Payload = unknown> {
   /** The handler gets this schema's output. A payload that it refuses is reported as `failed`. */
   schema?: Schema<Payload, unknown>;
@@ -51,8 +52,10 @@ export interface BroadcastGap {
   handlerName?: string;
 }
 
+/** Told of each gap. What it throws is logged. */
 export type GapListener = (gap: BroadcastGap) => unknown;
 
+/** The options of `publish`. */
 export interface PublishOptions {
   /** A glob (`*`, `?`) over `app:instanceId`. Other instances ignore the message. */
   to?: string;
@@ -60,6 +63,7 @@ export interface PublishOptions {
   id?: string;
 }
 
+/** The options of `publishAndWait`. */
 export interface WaitOptions extends PublishOptions {
   /** Default: `timing.reportMs`. */
   timeoutMs?: number;

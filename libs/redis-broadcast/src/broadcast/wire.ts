@@ -89,7 +89,10 @@ function check(handlerName: unknown, payload: unknown, id: unknown, to: unknown)
   if (typeof id !== 'string' || !id || id.length > LONGEST_ID) {
     throw new Error(`the id must be a string of 1 to ${LONGEST_ID} characters`);
   }
-  if (to !== undefined && (typeof to !== 'string' || !to)) throw new Error('"to" must be a glob such as orders:*');
+  // Without one of these it could match no address.
+  if (to !== undefined && (typeof to !== 'string' || !/[:*?]/.test(to))) {
+    throw new Error('"to" must be a glob over app:instanceId, such as orders:* or *:orders-1');
+  }
 }
 
 const unescape = (text: string): string => (text.includes('%') ? decodeURIComponent(text) : text);

@@ -28,6 +28,7 @@ export interface DocumentOptions<Value, Input = Value> {
   refreshHandler?: string;
 }
 
+/** What `apply` is told besides the value. */
 export interface ApplyContext {
   /** 0 for `initial`, which is applied once the key is believed to be absent. */
   revision: number;
@@ -69,11 +70,13 @@ export interface HistoryEntry {
   displaced: boolean;
 }
 
+/** The options of `refresh`. */
 export interface RefreshOptions {
   /** How long to wait for the fleet. Default: `timing.reportMs`. */
   timeoutMs?: number;
 }
 
+/** The options of `set`, `update` and `rollback`. */
 export interface WriteOptions extends RefreshOptions {
   /** Who to name in the history. */
   by?: string;

@@ -52,7 +52,7 @@ export class Log {
 
   /** Without a cursor, reads only the head. `now` is Redis's time. */
   async read(cursor: Position = ''): Promise<Page<LogEntry> & { now: number }> {
-    const args = [cursor, newEpoch(), this.settings.retention.ms, PAGE_SIZE];
+    const args = [cursor, newEpoch(), PAGE_SIZE];
     const [now, head, entries] = await this.connection.run(READ, [this.streamKey, this.headKey], args);
     return { now, head, entries: entries.map(parseEntry) };
   }

@@ -77,7 +77,7 @@ export type StoredEntry = [streamId: string, fields: string[]];
  * are optional: a reader carries on while Redis is full or read-only.
  *
  * KEYS: stream, head
- * ARGV: the cursor (or nothing), a fresh epoch, retention in ms, the page size
+ * ARGV: the cursor (or nothing), a fresh epoch, the page size
  * Reply: the time, the head, the entries
  */
 export const READ = new RedisScript<[now: number, head: Position, entries: StoredEntry[]]>(`${LUA_NOW}
@@ -87,7 +87,9 @@ if not head then
   if redis.pcall('SET', KEYS[2], head).err then return { now, '0-0:0:0', {} } end
   redis.call('DEL', KEYS[1])
 end
-redis.pcall('XTRIM', KEYS[1], 'MINID', string.format('%d', math.max(now - ARGV[3], 0)))
+-- The stream's expiry gives the retention of the last append. A reader's own must not cut what others published.
+local ttl = redis.call('PTTL', KEYS[1])
+if ttl > 0 then redis.pcall('XTRIM', KEYS[1], 'MINID', string.format('%d', math.max(string.match(head, '^%d+') - ttl, 0))) end
 if ARGV[1] == '' or ARGV[1] == head then return { now, head, {} } end
-return { now, head, redis.call('XRANGE', KEYS[1], '(' .. string.match(ARGV[1], '^[^:]+'), '+', 'COUNT', ARGV[4]) }
+return { now, head, redis.call('XRANGE', KEYS[1], '(' .. string.match(ARGV[1], '^[^:]+'), '+', 'COUNT', ARGV[3]) }
 `);

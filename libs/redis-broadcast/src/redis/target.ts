@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import type { ClusterOptions, RedisOptions } from 'ioredis';
+import { BroadcastError, messageOf } from '../errors.js';
 
 interface Node {
   host: string;
@@ -32,7 +33,13 @@ const URL_SHAPE = /^redis(s?)(?:\+(sentinel|cluster))?:\/\/(?:(.*)@)?([^/?#@]+)(
 const DEFAULT_PORTS = { node: 6379, cluster: 6379, sentinel: 26379 };
 
 /** Throws if `target` is not a way to name a Redis, for settings that are checked before the module starts. */
-export const checkRedisTarget = (target: RedisTarget): void => void resolveTarget(target);
+export function checkRedisTarget(target: RedisTarget): void {
+  try {
+    resolveTarget(target);
+  } catch (error) {
+    throw new BroadcastError('INVALID_OPTIONS', messageOf(error));
+  }
+}
 
 export function resolveTarget(target: RedisTarget): Endpoint {
   if (typeof target === 'string') return resolveTarget(parseUrl(target));
