@@ -1,10 +1,10 @@
 import { Controller, Delete, Get, Param, Post, Put, Req, Res, ServiceUnavailableException } from '@nestjs/common';
 import type { Request, Response } from 'express';
 import type { DocumentReport, DocumentStatus } from 'nestjs-redis-broadcast';
-import { idOf } from '../route-store/route-diff.js';
 import { type Change, noSuchRoute, type Preview, RouteEditor } from '../route-store/route-editor.js';
 import { routesIn } from '../route-store/route-file.js';
 import { RouteStore } from '../route-store/route-store.js';
+import { idOf } from '../routing/index.js';
 import { Bodies } from './bodies.js';
 import { type ChangeOptions, Options, refuseDryRun, reported, setEtag } from './change-options.js';
 import { revisionOf } from './revisions.controller.js';

@@ -1,4 +1,4 @@
-import { isSameJson } from '../routing/index.js';
+import { idOf, isSameJson } from '../routing/index.js';
 import { sharedEnds } from './shared-ends.js';
 
 const MOST_NAMED = 10;
@@ -10,12 +10,6 @@ export interface RouteDiff {
   removed: { id: string; before: unknown }[];
   /** The routes that both have come in another order, which decides between routes of equal `order`. */
   reordered: boolean;
-}
-
-/** The id of a stored route, which may be anything that another program wrote. */
-export function idOf(route: unknown): string | undefined {
-  const id = (route as { id?: unknown } | null)?.id;
-  return typeof id === 'string' || typeof id === 'number' ? String(id) : undefined;
 }
 
 function byId(routes: readonly unknown[], head: number, tail: number): Map<string, unknown> {

@@ -1,9 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { BroadcastError, type DocumentReport, type WriteOptions } from 'nestjs-redis-broadcast';
-import { findMistakes, isRecord } from '../routing/index.js';
+import { findMistakes, idOf, isRecord } from '../routing/index.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 import { Refusal } from './refusal.js';
-import { diffRoutes, idOf, type RouteDiff } from './route-diff.js';
+import { diffRoutes, type RouteDiff } from './route-diff.js';
 import { RouteStore } from './route-store.js';
 
 /** Makes the new table from the old one, which it leaves alone. Throws a `Refusal` for a change that is not valid. */

@@ -6,6 +6,7 @@ import { startInstance } from '../support/instance.js';
 import { startRedis } from '../support/redis.js';
 import { tempDir } from '../support/scope.js';
 
+const VALUE = { n: 2, label: '北京' };
 
 describe('format 1', () => {
   async function onSample(name = 'redis') {

@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff';
 import type { RouteList } from '../../admin/routes.controller.js';
-import { idOf, type RouteDiff } from '../../route-store/route-diff.js';
-import type { Explanation } from '../../routing/index.js';
+import type { RouteDiff } from '../../route-store/route-diff.js';
+import { type Explanation, idOf } from '../../routing/index.js';
 import { count, line, styled, table, yaml } from './text.js';
 
 /** The table may hold anything that another program wrote. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { corsSchema } from '../http/cors.js';
-import { flag, integer, nonEmpty, parsed, refuse, signedDuration } from './values.js';
+import { flag, integer, isRecord, nonEmpty, parsed, refuse, signedDuration } from './values.js';
 
 /** `Name=a,b`, or the same with its arguments named. */
 type StepDefinition = string | { name: string; args?: Record<string, unknown> };
@@ -58,3 +58,9 @@ export const FIELDS = {
   filters: steps,
   metadata: metadata.default({}),
 };
+
+/** The id of a stored route, which may be anything that another program wrote. */
+export function idOf(definition: unknown): string | undefined {
+  const id = isRecord(definition) ? definition.id : undefined;
+  return typeof id === 'string' && id.trim() ? id : FIELDS.id.safeParse(id).data;
+}

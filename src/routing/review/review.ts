@@ -1,5 +1,5 @@
 import type { Finding, RouteProblem } from '../definition/problem.js';
-import { FIELDS } from '../definition/route-definition.js';
+import { FIELDS, idOf } from '../definition/route-definition.js';
 import { isRecord } from '../definition/values.js';
 import { mistakesIn } from './mistakes.js';
 import { warningsAbout } from './warnings.js';
@@ -11,9 +11,9 @@ const across =
     definitions.flatMap((definition, at) => {
       const findings = isRecord(definition) ? review(definition) : [];
       if (findings.length === 0) return [];
-      const { id, enabled } = definition as Record<string, unknown>;
+      const { enabled } = definition as Record<string, unknown>;
       if (FIELDS.enabled.safeParse(enabled).data === false) return [];
-      return findings.map((finding) => ({ routeId: FIELDS.id.safeParse(id).data ?? `#${at + 1}`, ...finding }));
+      return findings.map((finding) => ({ routeId: idOf(definition) ?? `#${at + 1}`, ...finding }));
     });
 
 /** What to refuse in definitions that someone writes, besides the problems of their compiled table. */

@@ -1,5 +1,5 @@
 import type { RouteProblem } from '../definition/problem.js';
-import { FIELDS } from '../definition/route-definition.js';
+import { FIELDS, idOf } from '../definition/route-definition.js';
 import { isSameJson } from '../definition/same-json.js';
 import { isRecord } from '../definition/values.js';
 import type { RateLimitStore } from '../filters/filter.js';
@@ -12,11 +12,6 @@ interface CompileOptions {
   /** The table in force. Its unchanged routes are reused with their state, and it is not altered. */
   previous?: RouteTable;
   rateLimits?: RateLimitStore;
-}
-
-function idOf(definition: unknown): string | undefined {
-  const id = isRecord(definition) ? definition.id : undefined;
-  return typeof id === 'string' && id.trim() ? id : FIELDS.id.safeParse(id).data;
 }
 
 const isDisabled = (definition: unknown): boolean =>
@@ -35,7 +30,7 @@ function compileEntry(id: string, definition: unknown, before?: Entry, rateLimit
 
 /**
  * Compiles route definitions, which must not be changed afterwards. A bad route is listed in `problems` and keeps its
- * last good version. Without one it answers 503 for its Path or Host, and with neither it is left out.
+ * last good version. Without one a placeholder answers 503 in its place, unless it has neither a Path nor a Host.
  */
 export function compileTable(
   definitions: readonly unknown[],
