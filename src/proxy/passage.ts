@@ -100,7 +100,10 @@ export class Passage {
   private prepare(route: Route, request: RouteRequest): Exchange {
     const headers = forwardedHeaders(request, this.incoming);
     const fixed = this.context.options.requestHeaders?.(request);
-    if (fixed) for (const [name, value] of Object.entries(fixed)) headers.set(name, value);
+    for (const name in fixed) {
+      headers.removeAlike(name);
+      headers.add(name, fixed[name] as string);
+    }
     return new Exchange(route, request, headers);
   }
 

@@ -66,6 +66,12 @@ it.each([
   ['AddRequestHeader=X-A,kept', { connection: 'X-A', 'x-a': 'mine' }, { 'x-a': ['kept'] }],
   [named('SetRequestHeader', { name: 'X-A', value: 1 }), { 'x-a': ['a', 'b'] }, { 'x-a': ['1'] }],
   ['RemoveRequestHeader=X-A', { 'x-a': ['a', 'b'], 'x-b': 'b' }, { 'x-a': undefined, 'x-b': ['b'] }],
+  [
+    'SetRequestHeader=X-A-B,1',
+    { x_a_b: 'mine', 'X-A_b': 'mine' },
+    { 'x-a-b': ['1'], x_a_b: undefined, 'x-a_b': undefined },
+  ],
+  ['RemoveRequestHeader=X_A', { 'x-a': 'mine', x_b: 'b' }, { 'x-a': undefined, x_b: ['b'] }],
   ['MapRequestHeader=X-A,X-B', { 'x-a': ['1', '2'], 'x-b': '0' }, { 'x-a': ['1', '2'], 'x-b': ['0', '1', '2'] }],
   [
     'AddRequestHeadersIfNotPresent=X-A:1,X-B:2,X-B:http://b,X-C:3',

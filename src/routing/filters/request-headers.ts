@@ -14,7 +14,8 @@ const writeRequestHeader = (how: 'add' | 'set'): FilterFactory =>
       const ownsPrefix = how === 'set' && isPrefixHeader(name);
       return {
         request(exchange) {
-          exchange.headers[how](name, expand(exchange));
+          if (how === 'set') exchange.headers.removeAlike(name);
+          exchange.headers.add(name, expand(exchange));
           if (ownsPrefix) exchange.notesPrefix = false;
         },
       };
@@ -28,7 +29,7 @@ export const removeRequestHeader = defineFilter({
   args: { name: headerName },
   create: ({ name }) => ({
     request(exchange) {
-      exchange.headers.remove(name);
+      exchange.headers.removeAlike(name);
       if (isPrefixHeader(name)) exchange.notesPrefix = false;
     },
   }),

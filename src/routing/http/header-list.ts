@@ -1,6 +1,8 @@
 const isNamed = (candidate: string | undefined, lowerName: string): boolean =>
   candidate?.length === lowerName.length && candidate.toLowerCase() === lowerName;
 
+const asVariable = (name: string): string => name.toLowerCase().replaceAll('-', '_');
+
 /** Header lines in their order and spelling, as Node and undici take them: `[name, value, name, value, ...]`. */
 export class HeaderList {
   constructor(readonly raw: string[] = []) {}
@@ -39,6 +41,14 @@ export class HeaderList {
   remove(name: string): void {
     const lowerName = name.toLowerCase();
     for (let at = this.raw.length - 2; at >= 0; at -= 2) if (isNamed(this.raw[at], lowerName)) this.raw.splice(at, 2);
+  }
+
+  /** Also removes what a CGI, WSGI or PHP upstream would take for this header: to them, an underscore is a hyphen. */
+  removeAlike(name: string): void {
+    for (let at = this.raw.length - 2; at >= 0; at -= 2) {
+      const other = this.raw[at] as string;
+      if (other.length === name.length && asVariable(other) === asVariable(name)) this.raw.splice(at, 2);
+    }
   }
 
   /** Replaces a header's lines by what `change` makes of their values. */
