@@ -1,4 +1,6 @@
 const LIBRARY = '^libs/redis-broadcast/src/';
+// What the console shares with the command line runs in the browser too.
+const BROWSER = '^src/(console/ui|admin/clients)/';
 
 const forbid = (name, from, to) => ({ name, severity: 'error', from, to });
 
@@ -30,8 +32,8 @@ export default {
     ),
     forbid(
       'browser-takes-only-types-from-the-server',
-      { path: '^src/console/ui/' },
-      { path: '^(src|libs)/', pathNot: '^src/console/ui/', dependencyTypesNot: ['type-only'] },
+      { path: BROWSER },
+      { path: '^(src|libs)/', pathNot: BROWSER, dependencyTypesNot: ['type-only'] },
     ),
     forbid('server-never-imports-browser-code', { pathNot: '^src/console/ui/' }, { path: '^src/console/ui/' }),
   ],

@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { eventually } from '../support/eventually.js';
 import { type Gateway, route, served, startFleet } from '../support/gateway.js';
+import { tempDir } from '../support/scope.js';
 import { button, consoleUrl, describeInBrowser, dialog, openConsole, rowsOf, shows, visit } from './browser.js';
 
 describeInBrowser('operating a fleet from the console', () => {
@@ -31,7 +34,7 @@ describeInBrowser('operating a fleet from the console', () => {
 
   async function confirm(verb: string) {
     await button(dialog(page), verb).click();
-    await shows(dialog(page), 'Applied by 3 of 3 instances');
+    await shows(dialog(page), 'Applied on 3 of 3 instances');
     const lines = ['g1', 'g2', 'g3'].map((id) => expect.stringMatching(`^${id} Applied \\d+ ms$`));
     expect(await rowsOf(page, 'Report')).toEqual(lines);
     await button(page, 'Done').click();
@@ -39,7 +42,10 @@ describeInBrowser('operating a fleet from the console', () => {
 
   async function applyFile(text: string) {
     const [chooser] = await Promise.all([page.waitForEvent('filechooser'), button(page, 'Apply file').click()]);
-    await chooser.setFiles({ name: 'routes.yml', mimeType: 'text/yaml', buffer: Buffer.from(text) });
+    const path = join(tempDir(), 'routes.yml');
+    writeFileSync(path, text);
+    await chooser.setFiles(path);
+    return path;
   }
 
   test('apply a file, see three confirm, break a route, find out why, and roll back', async () => {
@@ -75,6 +81,41 @@ describeInBrowser('operating a fleet from the console', () => {
 
     await visit(page, 'Tester');
     await shows(page.locator('main'), `${fleet.green.url}/orders/1?full`);
+  });
+
+  test('stores the file that was reviewed, even if it has been saved again since', async () => {
+    const routes = [route('reviewed', fleet.green)];
+    const path = await applyFile(JSON.stringify(routes));
+    await shows(dialog(page), '2 removed, 1 added');
+    writeFileSync(path, '[]');
+    await confirm('Apply');
+    expect((await gateway.admin('GET', '/routes')).json.routes).toEqual(routes);
+  });
+
+  test("the browser's back button asks before it discards a draft, and not once that is saved", async () => {
+    const goBack = async (answer: 'accept' | 'dismiss') => {
+      const [question] = await Promise.all([page.waitForEvent('dialog'), page.evaluate(() => history.back())]);
+      await question[answer]();
+    };
+    const isAt = (view: string) => page.getByRole('heading', { name: view, level: 1 }).waitFor();
+
+    await visit(page, 'Services');
+    await button(page, 'Edit services').click();
+    await editor().pressSequentially('mine: []');
+    await shows(dialog(page).locator('figure'), 'mine');
+    await goBack('accept');
+    await isAt('Routes');
+
+    await edit('shop', fleet.blue.url, fleet.green.url);
+    await shows(dialog(page), 'Valid');
+    await goBack('dismiss');
+    await page.waitForURL(/#\/routes$/);
+    await button(page, 'Review change').click();
+    await button(dialog(page), 'Save').click();
+    await shows(dialog(page), 'is live');
+    expect(await stored('shop')).toEqual(route('shop', fleet.green));
+    await page.goBack();
+    await isAt('Fleet');
   });
 
   test('checks a new route as it is typed, and refuses an id that is taken', async () => {
@@ -217,6 +258,6 @@ describeInBrowser('operating a fleet from the console', () => {
     );
     await showsFleet(current('g1'), current('g2'), current('g3'));
     await button(page, 'Refresh fleet').click();
-    await shows(dialog(page), 'Applied by 3 of 3');
+    await shows(dialog(page), 'Applied on 3 of 3');
   });
 });

@@ -153,6 +153,7 @@ describeInBrowser('the console page', () => {
     const { redis, gateways, blue } = await startFleet(1, { PROFILE: 'jeecg' });
     const page = await openConsole(consoleUrl(gateways[0]));
     const main = page.locator('main');
+    await shows(main, /Instances applied\s+0 of 1[^]*Routes\s+–/);
     await visit(page, 'Routes');
     await shows(main, /read-only here\s+JeecgBoot owns the route table[^]*Waiting for the route table/);
 

@@ -63,7 +63,11 @@ export function TableDiff({ diff }: { diff: RouteDiff }): VNode {
       {routes.length > 1 && (
         <p class="muted">{kinds.map((kind) => `${numeral(diff[kind].length)} ${kind}`).join(', ')}</p>
       )}
-      {diff.reordered && <p>The routes are listed in another sequence, which decides between those of equal order.</p>}
+      {diff.reordered && (
+        <p>
+          The routes are listed in another order, which decides between those of equal <code>order</code>.
+        </p>
+      )}
       {routes.slice(0, shown).map(({ id, kind, before, after }) => (
         <TextDiff key={id} title={id} tag={kind} before={toYaml(before)} after={toYaml(after)} />
       ))}

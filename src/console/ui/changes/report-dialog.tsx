@@ -6,13 +6,21 @@ import { Grid } from '../components/page.js';
 import { StandingBadge } from '../components/standing.js';
 import { counted } from '../data/text.js';
 
+interface ReportProps {
+  report: DocumentReport;
+  /** The document, if it is not the route table, whose revisions are the ones shown everywhere else. */
+  of?: string;
+  onClose: () => void;
+}
+
 /** Who applied a change, instance by instance. */
-export function ReportDialog({ report, onClose }: { report: DocumentReport; onClose: () => void }): VNode {
+export function ReportDialog({ report, of, onClose }: ReportProps): VNode {
   const { revision, converged, instances, lost } = report;
+  const subject = of ? `Revision ${revision} of ${of}` : `Revision ${revision}`;
   const applied = instances.filter(({ status }) => status === 'applied').length;
   return (
     <Dialog
-      title={converged ? `Revision ${revision} is live` : `Revision ${revision} is not fully applied`}
+      title={`${subject} ${converged ? 'is live' : 'is not fully applied'}`}
       onClose={onClose}
       onSubmit={onClose}
       actions={
@@ -23,7 +31,7 @@ export function ReportDialog({ report, onClose }: { report: DocumentReport; onCl
     >
       <Notice
         tone={converged ? 'good' : 'warn'}
-        title={`Applied by ${applied} of ${counted(instances.length, 'instance')}`}
+        title={`Applied on ${applied} of ${counted(instances.length, 'instance')}`}
       >
         {instances.some(({ status }) => status === 'silent') && (
           <p>The revision is stored. A silent instance applies it as soon as it reaches Redis.</p>

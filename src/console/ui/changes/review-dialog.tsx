@@ -17,13 +17,17 @@ interface ReviewProps {
   seen: Seen;
   cancelLabel?: string;
   onCancel: () => void;
+  /** The change is stored, and its report is about to be shown. */
+  onSaved?: () => void;
   onDone: () => void;
 }
 
 /** Every change to the table passes here: its diff, a save on the very revision that was diffed, and the report. */
-export function ReviewDialog({ title, verb, change, seen, cancelLabel, onCancel, onDone }: ReviewProps): VNode {
+export function ReviewDialog(props: ReviewProps): VNode {
+  const { title, verb, change, seen, cancelLabel, onCancel, onSaved, onDone } = props;
   const { poll } = useLive();
   const [overtaken, setOvertaken] = useState(false);
+  // While it is being saved, the diff stays that of the change that was sent, even if `change` follows the table.
   const [sent, setSent] = useState<Change>();
   const previewed = sent ?? change;
   const preview = useLoad(() => api.preview(previewed), [JSON.stringify(previewed)]);
@@ -34,7 +38,9 @@ export function ReviewDialog({ title, verb, change, seen, cancelLabel, onCancel,
     if (!ready) return undefined;
     setSent(change);
     try {
-      return await api.save(change, ready.revisionId);
+      const report = await api.save(change, ready.revisionId);
+      onSaved?.();
+      return report;
     } catch (error) {
       setSent(undefined);
       if (!hasStatus(error, 412)) throw error;

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
 
 interface YamlFieldProps {
   label: string;
@@ -31,17 +30,4 @@ export function YamlField({ label, value, onInput, invalid, autofocus }: YamlFie
       </span>
     </label>
   );
-}
-
-/** Asks before an unsaved draft is lost: when the page is left, and when the function that this returns is called. */
-export function useDraftGuard(unsaved: boolean, leave: () => void): () => void {
-  useEffect(() => {
-    if (!unsaved) return;
-    const ask = (event: Event): void => event.preventDefault();
-    addEventListener('beforeunload', ask);
-    return () => removeEventListener('beforeunload', ask);
-  }, [unsaved]);
-  return () => {
-    if (!unsaved || confirm('Discard your unsaved changes?')) leave();
-  };
 }

@@ -6,12 +6,18 @@ export type View = 'fleet' | 'routes' | 'history' | 'tester' | 'services';
 export const linkTo = (view: View, subject?: string): string =>
   `#/${view}${subject === undefined ? '' : `?${new URLSearchParams({ q: subject })}`}`;
 
+/** Fired on `window` when the address changes, as by the back button. Cancelling it keeps the console where it is. */
+export const BEFORE_MOVING = 'beforemoving';
+
 /** What the address bar points at. */
 export function usePlace(): { view: string; subject: string } {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {
-    const update = (): void => setHash(location.hash);
-    update();
+    const update = ({ oldURL }: HashChangeEvent): void => {
+      if (dispatchEvent(new Event(BEFORE_MOVING, { cancelable: true }))) setHash(location.hash);
+      else history.pushState(null, '', oldURL);
+    };
+    setHash(location.hash);
     addEventListener('hashchange', update);
     return () => removeEventListener('hashchange', update);
   }, []);

@@ -27,16 +27,16 @@ const Figure = ({ label, tone, children }: { label: string; tone?: Tone; childre
 
 function Figures(): VNode {
   const { status, table } = useLive();
-  const { revision, members } = useFleet();
-  const applied = members?.filter(({ standing }) => standing === 'applied').length;
+  const { revision, instances } = useFleet();
+  const applied = instances?.filter(({ standing }) => standing === 'applied').length;
   const redis = status.error ? undefined : status.data?.redis.status;
   return (
     <dl class="figures">
-      <Figure label="Instances in sync" tone={members && (applied && applied === members.length ? 'good' : 'warn')}>
-        {members && `${applied} of ${members.length}`}
+      <Figure label="Instances applied" tone={instances && (applied && applied === instances.length ? 'good' : 'warn')}>
+        {instances && `${applied} of ${instances.length}`}
       </Figure>
       <Figure label="Revision">{status.data && revision}</Figure>
-      <Figure label="Routes">{table.data && numeral(table.data.rows.length)}</Figure>
+      <Figure label="Routes">{status.data?.ready && table.data ? numeral(table.data.rows.length) : undefined}</Figure>
       <Figure label="Redis" tone={redis && (redis === 'up' ? 'good' : 'bad')}>
         {redis && (redis === 'up' ? 'Up' : 'Down')}
       </Figure>
@@ -45,12 +45,12 @@ function Figures(): VNode {
 }
 
 function Instances(): VNode | null {
-  const { members } = useFleet();
-  if (!members) return null;
-  if (members.length === 0) return <Empty icon="fleet" title="No instance has joined the fleet yet" />;
+  const { instances } = useFleet();
+  if (!instances) return null;
+  if (instances.length === 0) return <Empty icon="fleet" title="No instance has joined the fleet yet" />;
   return (
     <Grid label="Instances" class="instances" columns={['Instance', 'Status', 'Revision', 'Details']}>
-      {members.map(({ id, standing, revision, revisionId, errors }) => (
+      {instances.map(({ id, standing, revision, revisionId, errors }) => (
         <tr>
           <th scope="row">{id}</th>
           <td>

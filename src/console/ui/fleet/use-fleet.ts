@@ -6,22 +6,22 @@ interface Fleet {
   /** The newest revision that any instance is known to have. */
   revision: number;
   /** Nothing while the fleet cannot be read: an old list would claim that all is well. */
-  members?: (GatewayInstance & { standing: Standing })[];
+  instances?: (GatewayInstance & { standing: Standing })[];
 }
 
 export function useFleet(): Fleet {
   const { fleet, status } = useLive();
-  const instances = fleet.error ? undefined : fleet.data?.instances;
+  const listed = fleet.error ? undefined : fleet.data?.instances;
   // This page's own instance comes first, so it wins where two revisions share a number.
-  const newest = (instances ?? [])
+  const newest = (listed ?? [])
     .filter((instance) => instance.status !== 'silent')
     .reduce<{ revision: number; revisionId: string }>(
       (best, other) => (other.revision > best.revision ? other : best),
       status.data?.routes ?? { revision: -1, revisionId: '' },
     );
-  const members = instances?.map((instance) => {
+  const instances = listed?.map((instance) => {
     const behind = instance.status === 'applied' && instance.revisionId !== newest.revisionId;
     return { ...instance, standing: behind ? ('behind' as const) : instance.status };
   });
-  return { revision: newest.revision, members };
+  return { revision: newest.revision, instances };
 }

@@ -6,8 +6,9 @@ import { isEmptyDiff, TextDiff } from '../changes/diff.js';
 import { ReviewDialog } from '../changes/review-dialog.js';
 import { Cancel, Dialog } from '../components/dialog.js';
 import { Errors, Notice } from '../components/feedback.js';
-import { useDraftGuard, YamlField } from '../components/yaml-field.js';
+import { YamlField } from '../components/yaml-field.js';
 import { api, ApiError, type Change } from '../data/api.js';
+import { useDraftGuard } from '../data/draft-guard.js';
 import { useLoad } from '../data/requests.js';
 
 const TYPING_PAUSE_MS = 200;
@@ -21,7 +22,7 @@ interface DraftProps {
   hint?: string;
   seen: Seen;
   /** Gives a reason to refuse a draft that the gateway would take. */
-  object?: (preview: Preview) => string | undefined;
+  objectTo?: (preview: Preview) => string | undefined;
   /** Fields above the text. */
   children?: ComponentChildren;
   onClose: () => void;
@@ -35,14 +36,25 @@ function mistakesIn(error: Error): string[] {
 }
 
 /** Edits YAML, which the gateway checks as it is typed. The draft stays here, under the review, until it is saved. */
-export function DraftDialog({ title, label, initial, path, hint, seen, object, children, onClose }: DraftProps): VNode {
+export function DraftDialog({
+  title,
+  label,
+  initial,
+  path,
+  hint,
+  seen,
+  objectTo,
+  children,
+  onClose,
+}: DraftProps): VNode {
   const [text, setText] = useState(initial);
   const [step, setStep] = useState<'editing' | 'submitted' | 'reviewing'>('editing');
-  const leave = useDraftGuard(text !== initial, onClose);
+  const [saved, setSaved] = useState(false);
+  const leave = useDraftGuard(text !== initial && !saved, onClose);
 
   const change: Change | undefined = path && { method: 'PUT', path, body: text };
   const check = useLoad(change && (() => api.preview(change)), [text, String(path)], { delayMs: TYPING_PAUSE_MS });
-  const objection = check.data && object?.(check.data);
+  const objection = check.data && objectTo?.(check.data);
   const mistakes = check.error ? mistakesIn(check.error) : objection ? [objection] : undefined;
   const unchanged = check.data && isEmptyDiff(check.data.diff);
 
@@ -110,6 +122,7 @@ export function DraftDialog({ title, label, initial, path, hint, seen, object, c
           seen={seen}
           cancelLabel="Back to draft"
           onCancel={() => setStep('editing')}
+          onSaved={() => setSaved(true)}
           onDone={onClose}
         />
       )}

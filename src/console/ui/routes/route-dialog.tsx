@@ -38,7 +38,7 @@ function AddRoute({ revisionId, onClose }: Props): VNode {
       path={id ? ['routes', id] : undefined}
       hint="Give the route an id"
       seen={{ revisionId, route: { id } }}
-      object={({ diff }) => (diff.added.length > 0 ? undefined : 'A route with this id exists. Choose another id.')}
+      objectTo={({ diff }) => (diff.added.length > 0 ? undefined : 'A route with this id exists. Choose another id.')}
       onClose={onClose}
     >
       <label class="field">

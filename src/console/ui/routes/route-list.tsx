@@ -1,83 +1,14 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { Badge, Empty } from '../components/feedback.js';
+import { Empty } from '../components/feedback.js';
 import { Icon } from '../components/icon.js';
 import { Grid } from '../components/page.js';
 import { useLive } from '../data/live.js';
 import { type RouteRow, search } from '../data/route-rows.js';
 import { counted, numeral } from '../data/text.js';
-import type { RowAction } from './route-dialog.js';
+import { type OnAction, Row } from './row.js';
 
 const PAGE_SIZE = 50;
-
-type OnAction = (action: RowAction, row: RouteRow) => void;
-
-const Steps = ({ steps, none }: { steps: string[]; none: string }): VNode => (
-  <div class="chips">
-    {steps.length === 0 && <span class="muted">{none}</span>}
-    {steps.map((step) => (
-      <code title={step}>{step}</code>
-    ))}
-  </div>
-);
-
-function Row({ row, onAction }: { row: RouteRow; onAction: OnAction }): VNode {
-  const { writable, status } = useLive();
-  const name = row.id ?? `#${row.position}`;
-  const editable = writable && row.id !== undefined;
-  const invalid = status.data?.routes.errors.some((error) => error.startsWith(`route "${name}"`));
-  return (
-    <tr class={row.enabled ? undefined : 'disabled'}>
-      <th scope="row">
-        <button class="link" onClick={() => onAction(editable ? 'edit' : 'view', row)}>
-          {name}
-        </button>
-        {!row.enabled && <Badge tone="off">Disabled</Badge>}
-        {invalid && <Badge tone="bad">Invalid</Badge>}
-        {row.order !== 0 && <small>order {row.order}</small>}
-      </th>
-      <td>
-        <Steps steps={row.predicates} none="Every request" />
-      </td>
-      <td class="filters">
-        <Steps steps={row.filters} none="" />
-      </td>
-      <td class="mono">{row.uri}</td>
-      {writable && (
-        <td>
-          {editable && (
-            <div class="row-actions">
-              <button
-                class="switch"
-                role="switch"
-                aria-checked={row.enabled}
-                aria-label={`${name} enabled`}
-                title={row.enabled ? 'Disable' : 'Enable'}
-                onClick={() => onAction('toggle', row)}
-              />
-              <button
-                class="quiet square"
-                aria-label={`Edit ${name}`}
-                title="Edit"
-                onClick={() => onAction('edit', row)}
-              >
-                <Icon name="edit" />
-              </button>
-              <button
-                class="quiet square"
-                aria-label={`Delete ${name}`}
-                title="Delete"
-                onClick={() => onAction('delete', row)}
-              >
-                <Icon name="trash" />
-              </button>
-            </div>
-          )}
-        </td>
-      )}
-    </tr>
-  );
-}
 
 interface ListProps {
   rows: RouteRow[];

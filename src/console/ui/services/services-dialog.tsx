@@ -5,8 +5,9 @@ import { TextDiff } from '../changes/diff.js';
 import { ReportDialog } from '../changes/report-dialog.js';
 import { Cancel, Dialog } from '../components/dialog.js';
 import { Failure, Notice } from '../components/feedback.js';
-import { useDraftGuard, YamlField } from '../components/yaml-field.js';
+import { YamlField } from '../components/yaml-field.js';
 import { api, hasStatus, type Versioned } from '../data/api.js';
+import { useDraftGuard } from '../data/draft-guard.js';
 import { useAction } from '../data/requests.js';
 import { toYaml } from '../data/text.js';
 
@@ -31,7 +32,7 @@ export function ServicesDialog({ opened, onClose }: { opened: Versioned<Services
     }
   });
   const leave = useDraftGuard(changed && !save.result, onClose);
-  if (save.result) return <ReportDialog report={save.result} onClose={onClose} />;
+  if (save.result) return <ReportDialog of="the services" report={save.result} onClose={onClose} />;
 
   return (
     <Dialog

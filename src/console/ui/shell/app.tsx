@@ -8,8 +8,7 @@ import { FleetView } from '../fleet/fleet-view.js';
 import { HistoryView } from '../history/history-view.js';
 import { RoutesView } from '../routes/routes-view.js';
 import { ServicesView } from '../services/services-view.js';
-import { TesterView } from '../tester/tester-view.js';
-import type { TrialForm } from '../tester/trial.js';
+import { TesterView, type TrialForm } from '../tester/tester-view.js';
 import { Sidebar, TITLES } from './sidebar.js';
 import { SignIn } from './sign-in.js';
 

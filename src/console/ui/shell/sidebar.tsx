@@ -17,9 +17,9 @@ export const TITLES: Record<View, string> = {
 
 /** The fleet in brief, so that a change can be watched landing from any view. Trouble is listed first. */
 function Pulse(): VNode | null {
-  const { members } = useFleet();
-  if (!members) return null;
-  const sorted = members.toSorted((a, b) => Number(a.standing === 'applied') - Number(b.standing === 'applied'));
+  const { instances } = useFleet();
+  if (!instances) return null;
+  const sorted = instances.toSorted((a, b) => Number(a.standing === 'applied') - Number(b.standing === 'applied'));
   return (
     <section class="pulse" aria-label="Fleet in brief">
       <h3>Live fleet</h3>
@@ -35,7 +35,7 @@ function Pulse(): VNode | null {
           );
         })}
       </ul>
-      {members.length > MOST_INSTANCES && <small>and {members.length - MOST_INSTANCES} more</small>}
+      {instances.length > MOST_INSTANCES && <small>and {instances.length - MOST_INSTANCES} more</small>}
     </section>
   );
 }

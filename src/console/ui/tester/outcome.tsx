@@ -28,7 +28,7 @@ function Verdict({ routeId, target, variables, error }: Explanation): VNode {
         <dd>
           <RouteLink id={routeId} />
         </dd>
-        {target && <dt>Sent to</dt>}
+        {target && <dt>Target</dt>}
         {target && <dd class="mono">{target}</dd>}
         {Object.entries(variables).map(([name, value]) => (
           <>
@@ -53,7 +53,7 @@ export function Outcome({ explanation }: { explanation: Explanation }): VNode {
             <h2>Why not these routes</h2>
             <small>Nearest first</small>
           </header>
-          <Grid label="Rejected routes" class="rejected" columns={['Route', 'Failed on', 'Reason']}>
+          <Grid label="Rejected routes" class="rejected" columns={['Route', 'Lost on', 'Why']}>
             {explanation.rejected.map(({ routeId, predicate, reason }) => (
               <tr>
                 <th scope="row">

@@ -1,14 +1,29 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { toTrial } from '../../../admin/clients/trial.js';
+import type { Explanation } from '../../../routing/index.js';
 import { Empty, Failure } from '../components/feedback.js';
 import { Page } from '../components/page.js';
 import { api } from '../data/api.js';
 import { useLive } from '../data/live.js';
 import { useLoad } from '../data/requests.js';
 import { Outcome } from './outcome.js';
-import { toTrial, type TrialForm } from './trial.js';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'];
+
+/** The tester's fields, as typed. */
+export interface TrialForm {
+  method: string;
+  url: string;
+  headers: string;
+  address: string;
+}
+
+async function match({ headers, ...form }: TrialForm): Promise<Explanation> {
+  // `orders/42` is far more likely a path without its slash than the host `orders`.
+  if (!/^\s*(?:\/|\w+:\/\/)/.test(form.url)) throw new Error('Start the URL with "/", "http://" or "https://".');
+  return api.match(toTrial({ ...form, headers: headers.split('\n') }));
+}
 
 interface TesterProps {
   /** The last request tried. It outlives the view, so that it is tried again after a route has been mended. */
@@ -19,7 +34,7 @@ interface TesterProps {
 export function TesterView({ tried, onTry }: TesterProps): VNode {
   const { revisionId } = useLive();
   const [form, setForm] = useState(tried ?? { method: 'GET', url: '', headers: '', address: '' });
-  const { data, error, pending } = useLoad(tried && (async () => api.match(toTrial(tried))), [tried, revisionId]);
+  const { data, error, pending } = useLoad(tried && (() => match(tried)), [tried, revisionId]);
 
   const bind = (name: keyof TrialForm): { value: string; onInput: (event: Event) => void } => ({
     value: form[name],

@@ -1,0 +1,67 @@
+import type { VNode } from 'preact';
+import { Badge } from '../components/feedback.js';
+import { Icon, type IconName } from '../components/icon.js';
+import { useLive } from '../data/live.js';
+import type { RouteRow } from '../data/route-rows.js';
+import type { RowAction } from './route-dialog.js';
+
+export type OnAction = (action: RowAction, row: RouteRow) => void;
+
+const Steps = ({ steps, none }: { steps: string[]; none: string }): VNode => (
+  <div class="chips">
+    {steps.length === 0 && <span class="muted">{none}</span>}
+    {steps.map((step) => (
+      <code title={step}>{step}</code>
+    ))}
+  </div>
+);
+
+/** One route in the list, with what can be done to it. */
+export function Row({ row, onAction }: { row: RouteRow; onAction: OnAction }): VNode {
+  const { writable, status } = useLive();
+  const name = row.id ?? `#${row.position}`;
+  const editable = writable && row.id !== undefined;
+  const invalid = status.data?.routes.errors.some((error) => error.startsWith(`route "${name}"`));
+  const iconButton = (verb: string, icon: IconName, action: RowAction): VNode => (
+    <button class="quiet square" aria-label={`${verb} ${name}`} title={verb} onClick={() => onAction(action, row)}>
+      <Icon name={icon} />
+    </button>
+  );
+  return (
+    <tr class={row.enabled ? undefined : 'disabled'}>
+      <th scope="row">
+        <button class="link" onClick={() => onAction(editable ? 'edit' : 'view', row)}>
+          {name}
+        </button>
+        {!row.enabled && <Badge tone="off">Disabled</Badge>}
+        {invalid && <Badge tone="bad">Invalid</Badge>}
+        {row.order !== 0 && <small>order {row.order}</small>}
+      </th>
+      <td>
+        <Steps steps={row.predicates} none="Every request" />
+      </td>
+      <td class="filters">
+        <Steps steps={row.filters} none="" />
+      </td>
+      <td class="mono">{row.uri}</td>
+      {writable && (
+        <td>
+          {editable && (
+            <div class="row-actions">
+              <button
+                class="switch"
+                role="switch"
+                aria-checked={row.enabled}
+                aria-label={`${name} enabled`}
+                title={row.enabled ? 'Disable' : 'Enable'}
+                onClick={() => onAction('toggle', row)}
+              />
+              {iconButton('Edit', 'edit', 'edit')}
+              {iconButton('Delete', 'trash', 'delete')}
+            </div>
+          )}
+        </td>
+      )}
+    </tr>
+  );
+}
