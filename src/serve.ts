@@ -4,6 +4,8 @@ import { ExpressAdapter, type NestExpressApplication } from '@nestjs/platform-ex
 import { markAnswers } from './admin/admin-mark.js';
 import { GatewayModule } from './gateway.module.js';
 import { JsonLog } from './observability/json-log.js';
+import { inGatewayTerms } from './settings/broadcast-options.js';
+import { adminToken } from './settings/data-dir.js';
 import { gatewayConfig } from './settings/settings.js';
 import { Traffic } from './traffic.js';
 
@@ -11,6 +13,8 @@ import { Traffic } from './traffic.js';
 export async function serve(): Promise<void> {
   await ConfigModule.envVariablesLoaded;
   const settings = gatewayConfig();
+  // Before a snapshot can make DATA_DIR as an ordinary folder.
+  adminToken(settings);
   const log = new JsonLog(settings);
   // `disconnect` is the end of a parent that forked this process, as `up` does.
   const stopped = new Promise((stop) =>
@@ -22,6 +26,8 @@ export async function serve(): Promise<void> {
     bodyParser: false,
     abortOnError: false,
     forceCloseConnections: true,
+  }).catch((cause: Error) => {
+    throw new Error(inGatewayTerms(cause.message), { cause });
   });
   try {
     const { HOST, PORT, ADMIN_HOST, ADMIN_PORT } = settings;

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Request } from 'express';
 import readBody from 'raw-body';
-import { DEFAULT_LIMITS, parseDocuments } from '../route-store/file-text.js';
+import { parseDocuments } from '../route-store/file-text.js';
 import { Refusal } from '../route-store/refusal.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 
@@ -19,7 +19,7 @@ export class Bodies {
 
   /** JSON if the request says so; else YAML, which also covers JSON sent under curl's default type. */
   async readAll(request: Request): Promise<unknown[]> {
-    const { MAX_ROUTES, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH = DEFAULT_LIMITS.MAX_DOCUMENT_DEPTH } = this.settings;
+    const { MAX_DOCUMENT_BYTES } = this.settings;
     const bytes = await readBody(request, { limit: MAX_DOCUMENT_BYTES, length: request.get('content-length') }).catch(
       ({ status, message }: readBody.RawBodyError) => {
         // The rest is thrown away, or a client that is still sending would never see the answer.
@@ -29,6 +29,6 @@ export class Bodies {
       },
     );
     const format = request.is(['json', '+json']) ? 'json' : 'yaml';
-    return parseDocuments(bytes, format, { MAX_ROUTES, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH });
+    return parseDocuments(bytes, format, this.settings);
   }
 }

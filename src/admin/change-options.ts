@@ -3,6 +3,8 @@ import { BadRequestException, createParamDecorator, type ExecutionContext } from
 import type { Request, Response } from 'express';
 import type { DocumentReport, WriteOptions } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
+import { messageOf } from '../routing/index.js';
+import { inGatewayTerms } from '../settings/broadcast-options.js';
 
 // Strict, so that a misspelt `dryRun` cannot make a real change.
 const query = z.strictObject({
@@ -21,7 +23,7 @@ export type ChangeOptions = WriteOptions & { dryRun: boolean };
 export const Options = createParamDecorator((_: unknown, context: ExecutionContext): ChangeOptions => {
   const request = context.switchToHttp().getRequest<Request>();
   const { data, error } = query.safeParse(request.query);
-  if (error) throw new BadRequestException(`Invalid query:\n${z.prettifyError(error)}`);
+  if (error) throw new BadRequestException(`Invalid query: ${messageOf(error)}`);
   const name = unescape(request.get('x-changed-by') || 'admin').replace(/\p{Cc}/gu, ' ');
   const ifMatch = request.get('if-match')?.trim();
   return {
@@ -37,9 +39,10 @@ export const setEtag = (response: Response, { revisionId }: { revisionId: string
 /** 200 if every instance has applied the change, else 202: it is stored, and the rest will follow. */
 export function reported(response: Response, report: DocumentReport): DocumentReport {
   setEtag(response, report).status(report.converged ? 200 : 202);
-  return report;
+  const instances = report.instances.map((instance) => ({ ...instance, errors: instance.errors?.map(inGatewayTerms) }));
+  return { ...report, instances };
 }
 
 export function refuseDryRun({ dryRun }: ChangeOptions): void {
-  if (dryRun) throw new BadRequestException('This call has no dry run.');
+  if (dryRun) throw new BadRequestException('This call has no dry run. Leave out dryRun to make it for real.');
 }

@@ -52,11 +52,12 @@ export class FleetController {
 
   @Get('status')
   status(): GatewayStatus {
+    const { status } = this.routes.document;
     return {
       profile: this.settings.PROFILE,
       readOnlyReason: this.routes.profile.readOnlyReason,
       ready: this.traffic.ready,
-      routes: this.routes.document.status,
+      routes: { ...status, errors: status.errors.map(inGatewayTerms) },
       redis: this.health.status,
     };
   }

@@ -11,7 +11,7 @@ const PROBLEMS = {
   412: 'If-Match is not the current revision.',
   413: 'Past a limit, which the problem names.',
   422: 'The content is invalid. Nothing was stored.',
-  503: 'Redis is away, or this instance has no route table yet.',
+  503: 'Redis is away, or this instance has not loaded the document yet.',
 };
 type ProblemStatus = keyof typeof PROBLEMS;
 
@@ -78,7 +78,7 @@ const PATHS = {
   },
   '/refresh': { post: change('refresh', 'Tell every instance to read the table', [], []) },
   '/services': {
-    get: read('getServices', 'The service document, with an ETag', 'Services'),
+    get: read('getServices', 'The service document, with an ETag', 'Services', 503),
     put: {
       ...change('replaceServices', 'Replace the service document', ['If-Match', 'X-Changed-By'], [412, 413, 422]),
       requestBody: body('Services'),

@@ -1,4 +1,4 @@
-import { Controller, Delete, Get, Param, Post, Put, Req, Res, ServiceUnavailableException } from '@nestjs/common';
+import { Controller, Delete, Get, Param, Post, Put, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
 import type { DocumentReport, DocumentStatus } from 'nestjs-redis-broadcast';
 import { type Change, noSuchRoute, type Preview, RouteEditor } from '../route-store/route-editor.js';
@@ -7,6 +7,7 @@ import { RouteStore } from '../route-store/route-store.js';
 import { idOf } from '../routing/index.js';
 import { Bodies } from './bodies.js';
 import { type ChangeOptions, Options, refuseDryRun, reported, setEtag } from './change-options.js';
+import { notLoaded } from './not-loaded.js';
 import { revisionOf } from './revisions.controller.js';
 
 type Result = Promise<DocumentReport | Preview>;
@@ -40,9 +41,9 @@ export class RoutesController {
 
   @Get('routes/:id')
   get(@Param('id') id: string, @Reply() response: Response): unknown {
+    if (!this.routes.table) throw notLoaded('route table');
     const { value, status } = this.routes.document;
     const route = value.find((candidate) => idOf(candidate) === id);
-    if (!this.routes.table) throw new ServiceUnavailableException('This instance has no route table yet.');
     if (route === undefined) throw noSuchRoute(id);
     setEtag(response, status);
     return route;
@@ -67,7 +68,11 @@ export class RoutesController {
 
   @Delete('routes/:id')
   remove(@Param('id') id: string, @Options() options: ChangeOptions, @Reply() response: Response): Result {
-    return this.change(options, response, () => this.editor.remove(id));
+    return this.change(options, response, () => {
+      // A real change reads Redis first, but a dry run would say that there is no such route.
+      if (options.dryRun && !this.routes.table) throw notLoaded('route table');
+      return this.editor.remove(id);
+    });
   }
 
   @Post('revisions/:revision/rollback')

@@ -4,6 +4,7 @@ import type { DocumentReport } from 'nestjs-redis-broadcast';
 import { ServiceDirectory, type Services } from '../services/service-directory.js';
 import { Bodies } from './bodies.js';
 import { type ChangeOptions, Options, refuseDryRun, reported, setEtag } from './change-options.js';
+import { notLoaded } from './not-loaded.js';
 
 /** Reads and replaces the service document. What `GET` gives, `PUT` takes. */
 @Controller('services')
@@ -15,8 +16,10 @@ export class ServicesController {
 
   @Get()
   get(@Res({ passthrough: true }) response: Response): Services {
-    setEtag(response, this.services.document.status);
-    return this.services.document.value;
+    const { status, value } = this.services.document;
+    if (status.state === 'waiting') throw notLoaded('service document');
+    setEtag(response, status);
+    return value;
   }
 
   @Put()

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { type CanActivate, type ExecutionContext, Injectable, UnauthorizedException } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { Request } from 'express';
-import { keptSecret, tokenPath } from '../settings/admin-token.js';
+import { adminToken } from '../settings/data-dir.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 
 /** Opens a controller or a call to everyone. All else needs the token. */
@@ -18,7 +18,7 @@ export class TokenGuard implements CanActivate {
     @InjectSettings() settings: Settings,
     private readonly reflector: Reflector,
   ) {
-    this.expected = digest(settings.ADMIN_TOKEN ?? keptSecret(tokenPath(settings.DATA_DIR)));
+    this.expected = digest(adminToken(settings));
   }
 
   canActivate(context: ExecutionContext): boolean {

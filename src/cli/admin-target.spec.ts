@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { tempDir } from '../../test/support/scope.js';
-import { keptSecret, tokenPath } from '../settings/admin-token.js';
+import { adminToken } from '../settings/data-dir.js';
 import { adminTarget } from './admin-target.js';
 
 let DATA_DIR: string;
@@ -13,7 +13,7 @@ const target = (env: object) => {
 
 beforeEach(() => {
   DATA_DIR = tempDir();
-  local = keptSecret(tokenPath(DATA_DIR));
+  local = adminToken({ DATA_DIR });
 });
 
 test.each([{}, { ADMIN_URL: '', ADMIN_TOKEN: '' }, { ADMIN_URL: 'http://127.0.0.1:9990' }])(

@@ -1,5 +1,6 @@
 import { Injectable, type LoggerService } from '@nestjs/common';
 import { type Logger, pino } from 'pino';
+import { inGatewayTerms } from '../settings/broadcast-options.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 
 /** Nest's own account of its start, which tells an operator nothing. */
@@ -24,10 +25,10 @@ export class JsonLog implements LoggerService {
   }
 
   warn(message: unknown, context?: string): void {
-    this.events.warn({ context }, String(message));
+    this.events.warn({ context }, inGatewayTerms(String(message)));
   }
 
   error(message: unknown, stack?: string, context?: string): void {
-    this.events.error({ context, stack }, String(message));
+    this.events.error({ context, stack }, inGatewayTerms(String(message)));
   }
 }

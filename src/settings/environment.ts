@@ -4,6 +4,8 @@ import { hostname } from 'node:os';
 import ipaddr from 'ipaddr.js';
 import { checkRedisTarget } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
+import { DEFAULT_LIMITS } from '../route-store/file-text.js';
+import { DEFAULT_DATA_DIR } from './data-dir.js';
 
 const MIB = 1024 * 1024;
 
@@ -53,7 +55,7 @@ export const environment = z.object({
   PROFILE: z.enum(['default', 'jeecg']).default('default'),
   ROUTES_KEY: z.string().optional(),
   CHANNEL: z.string().optional(),
-  DATA_DIR: z.string().default('.data'),
+  DATA_DIR: z.string().default(DEFAULT_DATA_DIR),
 
   HOST: z.string().default('0.0.0.0'),
   PORT: port.default(9999),
@@ -84,9 +86,9 @@ export const environment = z.object({
   LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   ACCESS_LOG: z.stringbool().default(false),
 
-  MAX_ROUTES: whole(1, 10_000_000).default(50_000),
-  MAX_DOCUMENT_BYTES: size.default(16 * MIB),
-  MAX_DOCUMENT_DEPTH: whole(8, 1000).optional(),
+  MAX_ROUTES: whole(1, 10_000_000).default(DEFAULT_LIMITS.MAX_ROUTES),
+  MAX_DOCUMENT_BYTES: size.default(DEFAULT_LIMITS.MAX_DOCUMENT_BYTES),
+  MAX_DOCUMENT_DEPTH: whole(8, 1000).default(DEFAULT_LIMITS.MAX_DOCUMENT_DEPTH),
   MAX_MESSAGE_BYTES: whole(1024, 512 * MIB).optional(),
   HISTORY_REVISIONS: whole(2, 10_000).optional(),
   HISTORY_BYTES: whole(1, Number.MAX_SAFE_INTEGER).optional(),

@@ -93,6 +93,13 @@ describe('routes', () => {
     expect((await admin('PUT', '/routes/a', route('a', fleet.blue))).status).toBe(202);
     expect((await admin('DELETE', '/routes/b')).status).toBe(200);
   });
+
+  test("wherever another program's table is said to be too large, the gateway's own setting is named", async () => {
+    await fleet.redis.client.set(KEY, JSON.stringify([{ ...shop, metadata: { note: 'x'.repeat(20_000) } }]));
+    const answers = [await admin('POST', '/refresh'), await admin('GET', '/instances'), await admin('GET', '/status')];
+    for (const { text } of answers) expect(text).toContain('MAX_DOCUMENT_BYTES (20000)');
+    await eventually(() => expect(gateway.output).toContain('MAX_DOCUMENT_BYTES (20000)'));
+  });
 });
 
 describe('a refusal is a problem that names its cause, and stores nothing', () => {

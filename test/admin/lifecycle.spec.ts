@@ -26,6 +26,7 @@ test('without ADMIN_TOKEN, one is made on the first start, kept private, used ag
   }
   expect(token).toMatch(/^[0-9a-f]{48}$/);
   expect(statSync(path).mode & 0o777).toBe(0o600);
+  expect(readFileSync(join(env.DATA_DIR, '.gitignore'), 'utf8')).toBe('*\n');
 });
 
 test('every mistake in the settings is named at once, without the secrets in them', async () => {
@@ -40,6 +41,16 @@ test('every mistake in the settings is named at once, without the secrets in the
   const named = gateway.output.match(/(?<=^ {2})\w+(?=:)/gm);
   expect(named.sort()).toEqual(['ADMIN_TOKEN', 'PORT', 'REDIS_URL', 'TRUSTED_PROXIES']);
   expect(gateway.output).not.toContain('hunter2');
+});
+
+test.each([
+  [{ HEARTBEAT_MS: 10_000 }, 'PRESENCE_MS must be at least twice HEARTBEAT_MS'],
+  [{ DATA_DIR: '/dev/null/data' }, 'Set DATA_DIR to a folder that can be written'],
+])('a start with %j fails, and names the setting', async (env, remedy) => {
+  const gateway = launchGateway(['serve'], { REDIS_URL: fleet.redis.url, ...env });
+  expect((await gateway.ended).code).toBe(1);
+  expect(gateway.output).toContain(remedy);
+  expect(gateway.output).not.toContain('timing.');
 });
 
 test.each(['PORT', 'ADMIN_PORT'])('a %s that is in use is named', async (setting) => {
@@ -80,6 +91,8 @@ test('an instance that has never reached Redis is not ready, and does not pass f
   const calls: [string, string, unknown?][] = [
     ['GET', '/health/ready'],
     ['GET', '/routes/shop'],
+    ['DELETE', '/routes/shop?dryRun=true'],
+    ['GET', '/services'],
     ['GET', '/revisions'],
     ['POST', '/match', { path: '/' }],
     ['POST', '/refresh'],

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { eventually } from '../support/eventually.js';
 import { BIN, type Gateway, route, served, startFleet, startGateway, TOKEN } from '../support/gateway.js';
 import { startUpstream } from '../support/http.js';
 import { freePort } from '../support/ports.js';
@@ -98,7 +99,15 @@ test('match takes the method, headers, host and sender, and leaves the path as i
 });
 
 test('a large export is whole, and applies as no change even if nobody reads the output', async () => {
-  const metadata = { version: '1.10', on: 'no', n: 1.5, since: '2030-01-02', note: 'a\n\tb: #c', none: null };
+  const metadata = {
+    version: '1.10',
+    on: 'no',
+    n: 1.5,
+    since: '2030-01-02',
+    note: 'a\n\tb: #c',
+    rtl: 'a\u202eb',
+    none: null,
+  };
   const routes = Array.from({ length: 1500 }, (_, n) => route(`0${n}`, fleet.blue, { metadata }));
   expect(await sh('gateway routes apply routes.yml | head -1', { file: routes })).toMatchObject({
     out: 'Added 00\n',
@@ -115,7 +124,10 @@ test('a large export is whole, and applies as no change even if nobody reads the
 
 test('no text from a route can put a control sequence on the terminal', async () => {
   const evil = 'x\x1b]0;title\x07\x9b2J\r\x7f';
-  const stored = [shop, { id: evil, uri: evil, predicates: [`Path=/${evil}`], metadata: { [evil]: evil } }];
+  const stored = [
+    shop,
+    { id: evil, uri: evil, predicates: [`Path=/${evil}`], metadata: { [evil]: evil, '\u202e': '\t' } },
+  ];
   await fleet.redis.client.set('gateway:routes', JSON.stringify(stored));
   const commands = [
     'refresh',
@@ -130,7 +142,7 @@ test('no text from a route can put a control sequence on the terminal', async ()
   for (const command of commands) {
     const { out, err } = await sh(`gateway ${command}`, { file: stored });
     expect([command, out + err]).toEqual([command, expect.stringContaining(']0;title')]);
-    expect(out + err).not.toMatch(/[^\P{Cc}\n]/u);
+    expect(out + err).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
   }
 });
 
@@ -194,6 +206,7 @@ describe('the table is left alone', () => {
     ['routes delete ""', {}, 'It is empty'],
     ['routes delete shop --timeout soon', {}, '--timeout'],
     ['routes delete shop', { ADMIN_TOKEN: 'wrong' }, 'refused the token'],
+    ['match /shop --from bob', {}, 'remoteAddress: must be an IP address'],
     ['rollback 9999', {}, 'no revision 9999'],
   ])('by %s with %j', async (command, env, cause) => {
     expect(await sh(`gateway ${command}`, { env })).toEqual(failure(cause));
@@ -204,13 +217,15 @@ describe('the table is left alone', () => {
     const result = await sh(
       `ADMIN_URL=http://127.0.0.1:${alone.adminPort} gateway routes export | gateway routes apply -`,
     );
-    expect(result).toEqual(failure('has not loaded a route table'));
+    expect(result).toEqual(failure('has no route table yet'));
+    const env = { ADMIN_URL: `http://127.0.0.1:${alone.adminPort}` };
+    expect(await sh('gateway routes delete shop', { env })).toEqual(failure('has no route table yet'));
   });
 
   test('if someone else changes it between the diff and the write', async () => {
     const between = await startUpstream('between', async (incoming, response) => {
       const { method, url, headers } = incoming;
-      if (!url.includes('dryRun')) for (const routes of [[], [shop]]) await g1.admin('PUT', '/routes', routes);
+      if (headers['if-match']) for (const routes of [[], [shop]]) await g1.admin('PUT', '/routes', routes);
       const answer = await g1.admin(method, url.replace('/prefix', ''), await buffer(incoming), headers);
       response.writeHead(answer.status, answer.headers).end(answer.bytes);
     });
@@ -227,4 +242,30 @@ test('an address that is not the admin API is told apart from one that is down',
   expect(await at(await freePort())).toEqual(failure('Nothing listens'));
   expect(await at(g1.port)).toEqual(failure('Is ADMIN_URL the admin port?'));
   expect(await at(fleet.blue.port)).toEqual(failure('Is ADMIN_URL the admin port?'));
+});
+
+test("the token does not reach an upstream when ADMIN_URL is the proxy's port", async () => {
+  const received = [];
+  const upstream = await startUpstream('all', ({ headers }, response) => {
+    received.push(headers.authorization);
+    response.end();
+  });
+  await g1.admin('PUT', '/routes', [{ id: 'all', uri: upstream.url }]);
+  const result = await sh('gateway routes list', { env: { ADMIN_URL: `http://127.0.0.1:${g1.port}` } });
+  expect([result, received]).toEqual([failure('Is ADMIN_URL the admin port?'), [undefined]]);
+});
+
+test('what an instance says of the table while it is cut off from Redis comes with a warning', async () => {
+  const { redis, gateways } = await startFleet(1);
+  const [{ admin, adminPort }] = gateways;
+  await admin('PUT', '/routes', [shop]);
+  await redis.stop();
+  await eventually(async () => expect((await admin('GET', '/status')).json.redis.connected).toBe(false));
+  for (const command of ['routes export', 'routes get shop', 'routes diff routes.yml', 'match /shop']) {
+    const result = await sh(`gateway ${command}`, { file: [], env: { ADMIN_URL: `http://127.0.0.1:${adminPort}` } });
+    expect([command, result]).toEqual([
+      command,
+      { code: 0, out: expect.stringContaining('shop'), err: expect.stringContaining('cannot reach Redis') },
+    ]);
+  }
 });

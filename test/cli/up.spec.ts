@@ -1,6 +1,6 @@
 import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -15,10 +15,14 @@ import { defer, tempDir } from '../support/scope.js';
 let port: number;
 let cwd: string;
 
-beforeEach(async () => {
-  // A block of ports above those of the other tests. The one after the fleet's is held, as a lock on the block.
+/** A block of ports above those of the other tests. The one after the fleet's is held, as a lock on the block. */
+async function takePorts() {
   do port = 31_030 + 30 * randomInt(55);
   while (!(await listen(createServer(), port + 3).catch(() => false)));
+}
+
+beforeEach(async () => {
+  await takePorts();
   cwd = join(tempDir(), "it's a $folder");
   mkdirSync(cwd);
   // Wherever the tests' own Redis was installed, `up` finds it too.
@@ -61,21 +65,27 @@ async function startUp(env = {}) {
 const hellos = () =>
   Promise.all([0, 1, 2].map(async (n) => (await request(port + n, { path: '/hello' })).json.message));
 
+/** Runs the lines that a banner offers, and gives what they print. */
+async function paste(banner: string) {
+  const lines = banner.match(/^ {2}(?:curl|export|node|npx) .*/gm);
+  const env = { PATH: process.env.PATH, npm_config_offline: 'true' };
+  return (await promisify(execFile)('sh', ['-ec', lines.join('\n')], { cwd, env })).stdout;
+}
+
 test('says hello, takes the lines that it prints, stops on Ctrl-C, and remembers', async () => {
   const up = await startUp();
   expect(await hellos()).toEqual(Array(3).fill('Hello from blue'));
 
-  const lines = up.output.match(/^ {2}(?:curl|export|node) .*/gm);
-  const { stdout } = await promisify(execFile)('sh', ['-ec', lines.join('\n')], {
-    cwd,
-    env: { PATH: process.env.PATH },
-  });
+  const stdout = await paste(up.output);
   const token = readFileSync(join(cwd, '.data/admin-token'), 'utf8').trim();
   expect(stdout).toContain('Hello from blue');
   expect(stdout.match(/"status":"applied"/g)).toHaveLength(3);
   expect(stdout).toContain('3 instances, all at revision 2.');
   expect(stdout).toContain(`http://127.0.0.1:${port - 9}/#token=${token}\n`);
   expect(await hellos()).toEqual(Array(3).fill('Hello from green'));
+
+  const untracked = execFileSync('sh', ['-c', 'git init -q && git status --short'], { cwd, encoding: 'utf8' });
+  expect(untracked).toBe('?? .cache\n');
 
   expect(up.family.length).toBeGreaterThanOrEqual(5);
   process.kill(-up.child.pid, 'SIGINT');
@@ -97,13 +107,56 @@ test('uses REDIS_URL instead of a Redis of its own, and stops whole if a gateway
   const redis = await startRedis();
   const up = await startUp({ REDIS_URL: redis.url, ABSENCE_MS: '200' });
   expect(JSON.parse(await redis.client.get('gateway:routes'))).toMatchObject([{ id: 'hello' }]);
-  expect([up.family.length, existsSync(join(cwd, '.data/redis'))]).toEqual([3, false]);
+  expect([up.family.length, readdirSync(join(cwd, '.data')).join()]).toEqual([3, expect.not.stringContaining('redis')]);
 
   process.kill(up.family[0], 'SIGKILL');
   expect((await up.ended).code).toBe(1);
   expect(up.output).toMatch(/gateway-\d has stopped/);
   expect(up.survivors()).toEqual([]);
   expect(await redis.client.ping()).toBe('PONG');
+});
+
+test('a second fleet in the same folder shares neither files nor routes with the first', async () => {
+  await paste((await startUp()).output);
+  await takePorts();
+  await startUp();
+  expect(await hellos()).toEqual(Array(3).fill('Hello from blue'));
+}, 120_000);
+
+test('where it is installed it offers npx, and it starts under a PROFILE from .env', async () => {
+  mkdirSync(join(cwd, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(BIN, join(cwd, 'node_modules/.bin/broadcast-gateway'));
+  writeFileSync(join(cwd, '.env'), 'PROFILE=jeecg\n');
+  const { output } = await startUp();
+  expect(await paste(output.replace(/^ {2}(?:curl .*|.* instances)$/gm, ''))).toContain('#token=');
+  expect(output).toContain('  npx broadcast-gateway console\n');
+});
+
+// In place of an engine, a stand-in takes one form of `docker run`, and runs the tests' own Redis.
+test('with only Docker, it runs Redis there as this user, and stops it', async () => {
+  const { command, args } = JSON.parse(process.env.TEST_REDIS_PROGRAM);
+  const bin = tempDir();
+  const standIn = `#!/bin/sh
+[ "$1" = info ] && exit
+[ "$1 $2 $3 $4 $5 $6 $7 $9" = "run --rm --network host --user ${process.getuid()} --volume --workdir" ] || exit 125
+[ "$8" = "\${10}:\${10}" ] && cd "\${10}" && shift 10 || exit 125
+[ "$1 $2 $3" = "--entrypoint valkey-server valkey/valkey:9" ] && shift 3 || exit 125
+PATH="${process.env.PATH}" exec "${command}" ${args.join(' ')} "$@"`;
+  writeFileSync(join(bin, 'docker'), standIn, { mode: 0o755 });
+  rmSync(join(cwd, '.cache'));
+
+  const up = await startUp({ PATH: bin });
+  expect(up.output).toContain('running valkey/valkey:9 in Docker');
+  expect(await hellos()).toEqual(Array(3).fill('Hello from blue'));
+  expect(await up.end('SIGINT')).toEqual({ code: 0, signal: null });
+  expect(up.survivors()).toEqual([]);
+});
+
+test('with no way to run Redis, it says what to install', async () => {
+  rmSync(join(cwd, '.cache'));
+  const up = launchUp({ PATH: tempDir() });
+  expect((await up.ended).code).toBe(1);
+  expect(up.output).toMatch(/^No Redis server found[^]* install /);
 });
 
 test('leaves nothing when it is killed while its gateways are still starting', async () => {

@@ -5,7 +5,7 @@ import { callAdmin } from '../admin-client.js';
 import { adminTarget } from '../admin-target.js';
 import { exitBy, type OutputOptions, print, show } from '../output.js';
 import { renderInstances, renderReport } from '../render/fleet.js';
-import { type ChangeOptions, withJson, withWaiting } from './change.js';
+import { type ChangeOptions, withJson, withWaiting } from './options.js';
 
 /** The commands about the running instances. */
 export function addFleetCommands(program: Command): void {

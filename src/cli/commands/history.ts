@@ -4,7 +4,8 @@ import type { RevisionDetail } from '../../admin/revisions.controller.js';
 import { callAdmin } from '../admin-client.js';
 import { type OutputOptions, show } from '../output.js';
 import { renderHistory, renderRevision } from '../render/fleet.js';
-import { change, type ChangeOptions, segment, withChanging, withJson } from './change.js';
+import { change } from './change.js';
+import { type ChangeOptions, segment, withChanging, withJson } from './options.js';
 
 /** The commands about past revisions. */
 export function addHistoryCommands(program: Command): void {

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import type { RouteList } from '../../admin/routes.controller.js';
 import { callAdmin } from '../admin-client.js';
-import { type OutputOptions, show, warn } from '../output.js';
+import { type OutputOptions, show } from '../output.js';
 import { renderRoutes } from '../render/routes.js';
 import { count, yaml } from '../render/text.js';
-import { change, type ChangeOptions, requireTable, segment, withChanging, withJson } from './change.js';
+import { change } from './change.js';
+import { type ChangeOptions, segment, withChanging, withJson } from './options.js';
+import { requireTable, warnIfStale } from './own-table.js';
 
 type FileOptions = ChangeOptions & { profile?: string };
 
@@ -23,9 +25,7 @@ async function apply(file: string, options: FileOptions): Promise<void> {
 async function currentRoutes(): Promise<RouteList> {
   const list = await callAdmin<RouteList>('GET', 'routes');
   requireTable(list);
-  if (list.state === 'snapshot' || list.state === 'failed') {
-    warn(`This is the last good table of one instance, whose status is "${list.state}". Redis may hold another.`);
-  }
+  await warnIfStale();
   return list;
 }
 
@@ -40,7 +40,10 @@ export function addRouteCommands(program: Command): void {
   withJson(routes.command('get'))
     .description('print one route')
     .argument('<id>', "the route's id", segment)
-    .action(async (id: string, options: OutputOptions) => show(options, await callAdmin('GET', `routes/${id}`), yaml));
+    .action(async (id: string, options: OutputOptions) => {
+      show(options, await callAdmin('GET', `routes/${id}`), yaml);
+      await warnIfStale();
+    });
 
   withJson(routes.command('export'))
     .description('print the table as a file that "apply" takes')

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { DEFAULT_PORT } from '../up/layout.js';
 
 function parsePort(text: string): number {
   const port = Number(text);
@@ -21,6 +22,11 @@ export function addServerCommands(program: Command): void {
   program
     .command('up')
     .description('run a local fleet: Redis (unless REDIS_URL is set), two sample upstreams and three gateways')
-    .option('--port <port>', 'the first gateway; the fleet uses ports from 19 below it to 2 above', parsePort, 9999)
+    .option(
+      '--port <port>',
+      'the first gateway; the fleet uses ports from 19 below it to 2 above',
+      parsePort,
+      DEFAULT_PORT,
+    )
     .action(async ({ port }: { port: number }) => (await import('../up/up.js')).up(port));
 }

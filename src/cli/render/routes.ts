@@ -1,32 +1,20 @@
 import { diffArrays } from 'diff';
+import { toRouteLine } from '../../admin/clients/route-line.js';
 import type { RouteList } from '../../admin/routes.controller.js';
 import type { RouteDiff } from '../../route-store/route-diff.js';
-import { type Explanation, idOf } from '../../routing/index.js';
-import { count, line, styled, table, yaml } from './text.js';
-
-/** The table may hold anything that another program wrote. */
-const fieldsOf = (value: unknown): Record<string, unknown> => Object(value) as Record<string, unknown>;
-const textOf = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
-
-/** A predicate or filter, as near to the shortcut form as it goes. */
-function stepText(step: unknown): string {
-  const { name, args } = fieldsOf(step);
-  if (name === undefined) return textOf(step);
-  const values = Object.entries(fieldsOf(args)).map(([key, value]) =>
-    /^(?:_genkey|\d)/.test(key) ? textOf(value) : `${key}:${textOf(value)}`,
-  );
-  return values.length > 0 ? `${textOf(name)}=${values.join(',')}` : textOf(name);
-}
-
-const stepsText = (steps: unknown): string => [steps ?? []].flat().map(stepText).join('; ');
+import type { Explanation } from '../../routing/index.js';
+import { type Cell, count, line, styled, table, yaml } from './text.js';
 
 export function renderRoutes({ revision, routes }: RouteList): string {
-  const rows = routes.map((route) => {
-    const { order, enabled, uri, predicates, filters } = fieldsOf(route);
-    const id = idOf(route) ?? '';
-    const name = /^false$/i.test(textOf(enabled)) ? { text: `${id} (disabled)`, style: 'dim' as const } : id;
-    return [name, textOf(order ?? 0), textOf(uri), stepsText(predicates), stepsText(filters)];
-  });
+  const rows = routes
+    .map(toRouteLine)
+    .map(({ id = '', order, enabled, uri, predicates, filters }): Cell[] => [
+      enabled ? id : { text: `${id} (disabled)`, style: 'dim' },
+      String(order),
+      uri,
+      predicates.join('; '),
+      filters.join('; '),
+    ]);
   const total = `${count(routes.length, 'route')} at revision ${revision}.`;
   return rows.length > 0 ? `${table(['ID', 'ORDER', 'URI', 'PREDICATES', 'FILTERS'], rows)}\n\n${total}` : total;
 }

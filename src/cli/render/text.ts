@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { dump } from 'js-yaml';
+import { DEFAULT_SCALAR_STYLE_RULES, dump, SCALAR_STYLE, type ScalarStyleRule } from 'js-yaml';
 import stringWidth from 'string-width';
 
 type Style = Parameters<typeof styleText>[0];
@@ -19,8 +19,15 @@ export const styled = (style: Style, text: string): string => styleText(style, l
 
 export const json = (value: unknown): string => lines(JSON.stringify(value, undefined, 2));
 
+/** Only between double quotes does YAML read an escape as what it stands for. */
+const quoteUnsafe: ScalarStyleRule = (layout) => {
+  if (lines(layout.node.value) !== layout.node.value) layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
+};
+const scalarStyleRules = [quoteUnsafe, ...Object.values(DEFAULT_SCALAR_STYLE_RULES)];
+
 /** Quotes whatever any YAML reader could take for something else, and escapes control codes. */
-export const yaml = (value: unknown): string => dump(value, { lineWidth: -1, noRefs: true }).replace(/\n$/, '');
+export const yaml = (value: unknown): string =>
+  lines(dump(value, { lineWidth: -1, noRefs: true, scalarStyleRules })).replace(/\n$/, '');
 
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
 

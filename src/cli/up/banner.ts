@@ -1,18 +1,28 @@
-import { relative, resolve } from 'node:path';
-import { tokenPath } from '../../settings/admin-token.js';
+import { existsSync, realpathSync } from 'node:fs';
+import { relative } from 'node:path';
+import { tokenPath } from '../../settings/data-dir.js';
 import { LOCAL_ADMIN_URL } from '../admin-target.js';
 import { type Layout, urlOf } from './layout.js';
 
 const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
+/** In a clone, or where the package is installed, npx finds this program. Elsewhere it would look in the registry. */
+function commandLine(): string {
+  const self = realpathSync(process.argv[1] ?? '');
+  const isSelf = (path: string): boolean => existsSync(path) && realpathSync(path) === self;
+  const isLocal = ['dist/gateway/main.js', 'node_modules/.bin/broadcast-gateway'].some(isSelf);
+  return isLocal ? 'npx broadcast-gateway' : `node ${shellWord(relative('.', self))}`;
+}
+
 /** The addresses, and lines to paste. They say where the admin token is, and never what it is. */
-export function banner({ gateways, upstreams }: Layout, { ADMIN_TOKEN, DATA_DIR }: NodeJS.ProcessEnv): string {
-  const [proxy, admin] = [urlOf(gateways[0]?.port ?? 0), urlOf(gateways[0]?.adminPort ?? 0)];
+export function banner({ gateways, upstreams }: Layout, env: NodeJS.ProcessEnv): string {
+  const { ADMIN_URL, ADMIN_TOKEN, DATA_DIR } = env;
+  const [proxy, admin] = [urlOf(gateways[0].port), urlOf(gateways[0].adminPort)];
   const route = JSON.stringify({ uri: urlOf(upstreams.green), predicates: ['Path=/hello'] });
-  const token = ADMIN_TOKEN ? '$ADMIN_TOKEN' : `$(cat ${shellWord(resolve(tokenPath(DATA_DIR || '.data')))})`;
-  const isFoundByDefault = `${admin}/` === LOCAL_ADMIN_URL && !ADMIN_TOKEN && !DATA_DIR;
+  const token = ADMIN_TOKEN ? '$ADMIN_TOKEN' : `$(cat ${shellWord(tokenPath(env))})`;
+  const isFoundByDefault = `${admin}/` === LOCAL_ADMIN_URL && !ADMIN_URL && !ADMIN_TOKEN && !DATA_DIR;
   const exports = isFoundByDefault ? '' : `  export ADMIN_URL=${admin} ADMIN_TOKEN="${token}"\n`;
-  const cli = `node ${shellWord(relative('.', process.argv[1] ?? ''))}`;
+  const cli = commandLine();
   return `
 Three gateways are running.
 

@@ -17,17 +17,17 @@ export class Child {
   constructor(
     private readonly name: string,
     private readonly process: ChildProcess,
-    hint = '',
+    private readonly hint: string,
   ) {
     this.ended = once(process, 'exit');
-    this.failed = this.ended.then(() => Promise.reject(new Error(`${name} has stopped. ${hint}`.trim())));
+    this.failed = this.ended.then(() => Promise.reject(this.failure('has stopped')));
     this.failed.catch(() => undefined);
   }
 
   async waitUntil(isReady: () => Promise<boolean>, signal: AbortSignal): Promise<void> {
     const deadline = Date.now() + START_MS;
     while (!(await Promise.race([this.failed, isReady().catch(() => false)]))) {
-      if (Date.now() > deadline) throw new Error(`${this.name} was not ready after ${START_MS / 1000} s.`);
+      if (Date.now() > deadline) throw this.failure(`was not ready after ${START_MS / 1000} s`);
       await sleep(50, undefined, { signal });
     }
   }
@@ -37,5 +37,9 @@ export class Child {
     const timer = setTimeout(() => this.process.kill('SIGKILL'), STOP_MS);
     await this.ended.catch(() => undefined);
     clearTimeout(timer);
+  }
+
+  private failure(what: string): Error {
+    return new Error(`${this.name} ${what}. ${this.hint}`);
   }
 }

@@ -3,18 +3,31 @@ import { createServer } from 'node:net';
 
 export const LOOPBACK = '127.0.0.1';
 
-/** The ports of the local fleet. They are fixed, because the stored routes and snapshots refer to them. */
-export interface Layout {
-  redis: number;
-  upstreams: { blue: number; green: number };
-  gateways: { id: string; port: number; adminPort: number }[];
+/** The first gateway's port, unless `--port` moves the fleet. */
+export const DEFAULT_PORT = 9999;
+
+export interface LocalGateway {
+  id: string;
+  port: number;
+  adminPort: number;
 }
 
-export const layoutFrom = (port: number): Layout => ({
-  redis: port - 19,
-  upstreams: { blue: port - 18, green: port - 17 },
-  gateways: [0, 1, 2].map((n) => ({ id: `gateway-${n + 1}`, port: port + n, adminPort: port - 9 + n })),
-});
+/** The ports of the local fleet. They are fixed, because the stored routes and snapshots refer to them. */
+export interface Layout {
+  /** A moved fleet has a folder of its own in `DATA_DIR`: its routes name other ports, and both may run at once. */
+  redis: { port: number; folder: string };
+  upstreams: { blue: number; green: number };
+  gateways: [LocalGateway, ...LocalGateway[]];
+}
+
+export function layoutFrom(port: number): Layout {
+  const gateway = (n: number): LocalGateway => ({ id: `gateway-${n + 1}`, port: port + n, adminPort: port - 9 + n });
+  return {
+    redis: { port: port - 19, folder: port === DEFAULT_PORT ? 'redis' : `redis-${port}` },
+    upstreams: { blue: port - 18, green: port - 17 },
+    gateways: [gateway(0), gateway(1), gateway(2)],
+  };
+}
 
 export const urlOf = (port: number): string => `http://${LOOPBACK}:${port}`;
 

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
-import { join, resolve } from 'node:path';
-import { keptSecret } from '../../settings/admin-token.js';
+import { join } from 'node:path';
+import { keptSecret } from '../../settings/data-dir.js';
 import { Child } from './child.js';
 import { findRedis } from './find-redis.js';
 import { LOOPBACK } from './layout.js';
@@ -15,12 +15,10 @@ redis.on('exit', () => process.exit());
 for (const event of ['disconnect', 'SIGTERM']) process.on(event, () => redis.kill());
 if (!process.connected) redis.kill();`;
 
-/** Starts a Redis on loopback that needs a password and keeps its data under `dataDir`. */
-export function startLocalRedis(dataDir: string, port: number): { child: Child; url: string } {
-  const dir = resolve(dataDir, 'redis');
-  mkdirSync(dir, { recursive: true, mode: 0o700 });
-  const { command, args } = findRedis('.cache', dir);
+/** Starts a Redis on loopback that needs a password and keeps its data in `dir`. */
+export function startLocalRedis(dir: string, port: number): { child: Child; url: string } {
   const password = keptSecret(join(dir, 'password'));
+  const { command, args } = findRedis('.cache', dir);
   // In a file, because a command line is there for every user to see.
   const config = join(dir, 'redis.conf');
   const lines = [`bind ${LOOPBACK}`, `port ${port}`, `requirepass ${password}`, 'appendonly yes', 'logfile redis.log'];

@@ -1,10 +1,13 @@
-import { fork } from 'node:child_process';
+import { fork, type StdioOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { keptSecret, tokenPath } from '../../settings/admin-token.js';
+import type { GatewayStatus } from '../../admin/fleet.controller.js';
+import { adminToken, dataDirOf } from '../../settings/data-dir.js';
+import { AdminError, callAdmin } from '../admin-client.js';
+import type { AdminTarget } from '../admin-target.js';
 import { banner } from './banner.js';
 import { Child } from './child.js';
-import { checkFree, type Layout, layoutFrom, LOOPBACK, urlOf } from './layout.js';
+import { checkFree, type Layout, layoutFrom, type LocalGateway, LOOPBACK, urlOf } from './layout.js';
 import { isListening, startLocalRedis } from './local-redis.js';
 import { startSampleUpstream } from './sample-upstream.js';
 
@@ -23,34 +26,35 @@ export async function up(port: number): Promise<void> {
 }
 
 async function run(layout: Layout, signal: AbortSignal, onStop: (stop: () => unknown) => void): Promise<void> {
-  const { DATA_DIR, ADMIN_TOKEN, REDIS_URL } = process.env;
-  const dataDir = DATA_DIR || '.data';
+  const { REDIS_URL } = process.env;
+  const dataDir = dataDirOf(process.env);
   const ports = layout.gateways.flatMap(({ port, adminPort }) => [port, adminPort]);
-  await checkFree([...ports, ...Object.values(layout.upstreams), ...(REDIS_URL ? [] : [layout.redis])]);
-  const token = ADMIN_TOKEN || keptSecret(tokenPath(dataDir));
+  await checkFree([...ports, ...Object.values(layout.upstreams), ...(REDIS_URL ? [] : [layout.redis.port])]);
+  const token = adminToken(process.env);
+  const targetOf = ({ adminPort }: LocalGateway): AdminTarget => ({
+    url: new URL(urlOf(adminPort)),
+    token,
+    changedBy: 'up',
+  });
 
-  const redis = REDIS_URL ? undefined : startLocalRedis(dataDir, layout.redis);
+  const redis = REDIS_URL ? undefined : startLocalRedis(join(dataDir, layout.redis.folder), layout.redis.port);
   onStop(() => redis?.child.stop());
-  await redis?.child.waitUntil(() => isListening(layout.redis), signal);
+  await redis?.child.waitUntil(() => isListening(layout.redis.port), signal);
   for (const [name, port] of Object.entries(layout.upstreams)) onStop(await startSampleUpstream(name, port));
 
   // Nobody else holds a table for a private Redis, so there is no need to wait for one.
   const shared = { ADMIN_TOKEN: token, ...(redis && { REDIS_URL: redis.url, ABSENCE_MS: '1' }) };
   const gateways = layout.gateways.map((gateway) => ({ ...gateway, child: forkGateway(gateway, dataDir, shared) }));
   onStop(() => Promise.all(gateways.map(({ child }) => child.stop())));
-  // Under another program's profile a gateway is ready only once that program has written its table.
-  const probe = (process.env.PROFILE || 'default') === 'default' ? 'ready' : 'live';
-  for (const { child, adminPort } of gateways) {
-    await child.waitUntil(async () => (await fetch(`${urlOf(adminPort)}/health/${probe}`)).ok, signal);
-  }
+  for (const gateway of gateways) await gateway.child.waitUntil(() => hasStarted(targetOf(gateway)), signal);
 
-  await seed(layout, token);
+  await seed(targetOf(layout.gateways[0]), layout.upstreams.blue);
   console.log(banner(layout, process.env));
   const children = [...gateways, ...(redis ? [redis] : [])].map(({ child }) => child.failed);
   if (!signal.aborted) await Promise.race([once(signal, 'abort'), ...children]);
 }
 
-function forkGateway({ id, port, adminPort }: Layout['gateways'][number], dataDir: string, shared: object): Child {
+function forkGateway({ id, port, adminPort }: LocalGateway, dataDir: string, shared: object): Child {
   const own = { INSTANCE_ID: id, PORT: `${port}`, ADMIN_PORT: `${adminPort}`, DATA_DIR: join(dataDir, id) };
   const env = {
     LOG_LEVEL: 'warn',
@@ -61,17 +65,21 @@ function forkGateway({ id, port, adminPort }: Layout['gateways'][number], dataDi
     HOST: LOOPBACK,
     ADMIN_HOST: LOOPBACK,
   };
-  const stdio = ['ignore', 'inherit', 'inherit', 'ipc'] as const;
-  return new Child(id, fork(process.argv[1] ?? '', ['serve'], { env, detached: true, stdio: [...stdio] }));
+  const stdio: StdioOptions = ['ignore', 'inherit', 'inherit', 'ipc'];
+  return new Child(id, fork(process.argv[1] ?? '', ['serve'], { env, detached: true, stdio }), 'Its log is above.');
 }
 
-/** Only a table that has never been written matches the ETag "0"; one that Java owns is refused too. */
-async function seed({ gateways, upstreams }: Layout, token: string): Promise<void> {
-  const response = await fetch(`${urlOf(gateways[0]?.adminPort ?? 0)}/routes/hello`, {
-    method: 'PUT',
-    headers: { authorization: `Bearer ${token}`, 'if-match': '"0"', 'x-changed-by': 'up' },
-    body: JSON.stringify({ uri: urlOf(upstreams.blue), predicates: ['Path=/hello'] }),
+/** Where another program owns the table, a gateway is ready only once that has written it, which may be never. */
+async function hasStarted(target: AdminTarget): Promise<boolean> {
+  const { ready, readOnlyReason } = await callAdmin<GatewayStatus>('GET', 'status', { target });
+  return ready || readOnlyReason !== undefined;
+}
+
+/** Only a table that has never been written is at the revision "0" (412); one that Java owns is refused too (409). */
+async function seed(target: AdminTarget, upstream: number): Promise<void> {
+  const body = { uri: urlOf(upstream), predicates: ['Path=/hello'] };
+  await callAdmin('PUT', 'routes/hello', { target, body, ifRevisionId: '0' }).catch((cause: Error) => {
+    if (cause instanceof AdminError && [409, 412].includes(cause.problem.status)) return;
+    throw new Error(`Cannot store the sample route: ${cause.message}`, { cause });
   });
-  const text = await response.text();
-  if (!response.ok && ![409, 412].includes(response.status)) throw new Error(`Cannot store the sample route: ${text}`);
 }
