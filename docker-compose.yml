@@ -14,6 +14,7 @@ services:
   redis:
     image: valkey/valkey:9
     command: [valkey-server, --appendonly, 'yes']
+    restart: unless-stopped
     volumes: ['redis:/data']
 
   upstream:
