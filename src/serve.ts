@@ -13,7 +13,7 @@ import { Traffic } from './traffic.js';
 export async function serve(): Promise<void> {
   await ConfigModule.envVariablesLoaded;
   const settings = gatewayConfig();
-  // Before a snapshot can make DATA_DIR as an ordinary folder.
+  // First, because the token's folder is hidden from Git only if a snapshot has not made it already.
   adminToken(settings);
   const log = new JsonLog(settings);
   // `disconnect` is the end of a parent that forked this process, as `up` does.

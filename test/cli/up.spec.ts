@@ -65,6 +65,11 @@ async function startUp(env = {}) {
 const hellos = () =>
   Promise.all([0, 1, 2].map(async (n) => (await request(port + n, { path: '/hello' })).json.message));
 
+function install() {
+  mkdirSync(join(cwd, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(BIN, join(cwd, 'node_modules/.bin/broadcast-gateway'));
+}
+
 /** Runs the lines that a banner offers, and gives what they print. */
 async function paste(banner: string) {
   const lines = banner.match(/^ {2}(?:curl|export|node|npx) .*/gm);
@@ -124,8 +129,7 @@ test('a second fleet in the same folder shares neither files nor routes with the
 }, 120_000);
 
 test('where it is installed it offers npx, and it starts under a PROFILE from .env', async () => {
-  mkdirSync(join(cwd, 'node_modules/.bin'), { recursive: true });
-  symlinkSync(BIN, join(cwd, 'node_modules/.bin/broadcast-gateway'));
+  install();
   writeFileSync(join(cwd, '.env'), 'PROFILE=jeecg\n');
   const { output } = await startUp();
   expect(await paste(output.replace(/^ {2}(?:curl .*|.* instances)$/gm, ''))).toContain('#token=');
@@ -169,6 +173,23 @@ test('leaves nothing when it is killed while its gateways are still starting', a
   const survivors = watch(family);
   up.child.kill('SIGKILL');
   await eventually(() => expect(survivors()).toEqual([]), 40_000);
+});
+
+test.each([
+  ['npm start -- --port', 'Ctrl-C stops'],
+  ['npx broadcast-gateway up --port', 'Ctrl-C stops'],
+  ['npx broadcast-gateway serve', 'Listening'],
+])('SIGTERM to "%s" leaves nothing', async (line, started) => {
+  install();
+  writeFileSync(join(cwd, 'package.json'), JSON.stringify({ scripts: { start: 'true && broadcast-gateway up' } }));
+  const [command, ...args] = line.replace(/--port$/, `--port ${port}`).split(' ');
+  const serving = { HOST: '127.0.0.1', PORT: `${port}`, ADMIN_PORT: `${port - 9}`, ABSENCE_MS: '1' };
+  const env = { PATH: process.env.PATH, npm_config_offline: 'true', REDIS_URL: (await startRedis()).url, ...serving };
+  const npm = launch(command, args, { cwd, env });
+  await eventually(() => expect(npm.output).toContain(started), 50_000);
+  const survivors = watch(descendants(npm.child.pid));
+  npm.child.kill('SIGTERM');
+  await eventually(() => expect(survivors()).toEqual([]));
 });
 
 test('names a port that is in use, and starts nothing', async () => {

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { stopWithNpm } from '../npm-parent.js';
 import { DEFAULT_PORT } from '../up/layout.js';
 
 function parsePort(text: string): number {
@@ -12,6 +13,7 @@ export function addServerCommands(program: Command): void {
   program
     .command('serve')
     .description('run one gateway, set up by environment variables')
+    .hook('preAction', stopWithNpm)
     .action(async () => {
       const { serve } = await import('../../serve.js');
       // A parent that forked this process may have ended while Nest was loading, when nobody was listening for that.
@@ -28,5 +30,6 @@ export function addServerCommands(program: Command): void {
       parsePort,
       DEFAULT_PORT,
     )
+    .hook('preAction', stopWithNpm)
     .action(async ({ port }: { port: number }) => (await import('../up/up.js')).up(port));
 }
