@@ -26,7 +26,7 @@ function stepText(step: unknown): string {
 export function toRouteLine(route: unknown): RouteLine {
   const { id, uri, order, enabled, predicates, filters, metadata } = fieldsOf(route);
   return {
-    id: typeof id === 'string' || typeof id === 'number' ? String(id) : undefined,
+    id: typeof id !== 'object' && textOf(id).trim() ? textOf(id) : undefined,
     uri: textOf(uri),
     order: Number(textOf(order)) || 0,
     enabled: textOf(enabled).toLowerCase() !== 'false',
