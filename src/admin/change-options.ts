@@ -24,6 +24,8 @@ export const Options = createParamDecorator((_: unknown, context: ExecutionConte
   const request = context.switchToHttp().getRequest<Request>();
   const { data, error } = query.safeParse(request.query);
   if (error) throw new BadRequestException(`Invalid query: ${messageOf(error)}`);
+  // Passed over, "create only" would overwrite.
+  if (request.get('if-none-match')) throw new BadRequestException('A change cannot take If-None-Match. Use If-Match.');
   const name = unescape(request.get('x-changed-by') || 'admin').replace(/\p{Cc}/gu, ' ');
   const ifMatch = request.get('if-match')?.trim();
   return {

@@ -116,6 +116,7 @@ describe('a refusal is a problem that names its cause, and stores nothing', () =
     [400, 'PUT /routes?dryRun', 'dryRun', []],
     [400, 'PUT /routes?timeoutMs=soon', 'timeoutMs', []],
     [400, 'PUT /services?dryRun=true', 'no dry run', {}],
+    [400, 'PUT /routes/shop', 'If-None-Match', { uri: 'no://op' }, { 'if-none-match': '*' }],
     [400, 'GET /routes/%zz', 'decode'],
     [404, 'GET /routes/nope', 'no route "nope"'],
     [404, 'DELETE /routes/nope', 'no route "nope"'],
