@@ -6,7 +6,7 @@ import { available, fastify, gateway, nestMiddleware, nginx, traefik } from '../
 export const title = 'one route, one core';
 export const needs = LOAD_PROGRAMS;
 
-const ROUNDS = 9;
+const ROUNDS = 15;
 const TARGETS = [
   [fastify, { least: 1.5 }],
   [nestMiddleware, { least: 4 }],

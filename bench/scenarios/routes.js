@@ -6,7 +6,7 @@ import { gateway } from '../peers/proxies/index.js';
 export const title = 'requests spread over 10,000 routes';
 export const needs = LOAD_PROGRAMS;
 
-const ROUNDS = 15;
+const ROUNDS = 21;
 
 export async function run() {
   const [upstream] = await startUpstreams();

@@ -16,7 +16,9 @@ interface Sample {
 export class RouteCounts {
   private seconds = 0;
   private readonly byBucket = BOUNDS.map(() => 0);
-  private readonly byStatus = new Map<number, number>();
+  /** Apart from the rest, so that the usual request reaches into less memory. */
+  private ok = 0;
+  private otherStatuses: Map<number, number> | undefined;
 
   constructor(private readonly route: string) {}
 
@@ -24,12 +26,16 @@ export class RouteCounts {
     let bucket = 0;
     while (seconds > (SECONDS[bucket] ?? Infinity)) bucket++;
     (this.byBucket[bucket] as number)++;
-    this.byStatus.set(status, (this.byStatus.get(status) ?? 0) + 1);
+    if (status === 200) this.ok++;
+    else (this.otherStatuses ??= new Map()).set(status, (this.otherStatuses.get(status) ?? 0) + 1);
     this.seconds += seconds;
   }
 
   statuses(): Sample[] {
-    return [...this.byStatus].map(([status, value]) => ({ labels: { route: this.route, status }, value }));
+    const counts: [number, number][] = [[200, this.ok], ...(this.otherStatuses ?? [])];
+    return counts
+      .filter(([, value]) => value > 0)
+      .map(([status, value]) => ({ labels: { route: this.route, status }, value }));
   }
 
   durations(): Sample[] {

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { corsSchema } from '../http/cors.js';
 import { flag, integer, isRecord, nonEmpty, parsed, refuse, signedDuration } from './values.js';
@@ -31,6 +32,9 @@ function parseDestination(uri: string): Destination {
   return { kind: 'origin', origin: new URL(uri).origin.replace(/^ws/, 'http') };
 }
 
+/** Routes to one upstream share its destination, which so stays in the processor's cache however many they are. */
+const destinations = new LRUCache<string, Destination>({ max: 1000, memoMethod: parseDestination });
+
 // Spring binds a single value as a list of one.
 const steps = z
   .preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(z.unknown(), 'must be a list'))
@@ -51,7 +55,7 @@ const metadata = z.object(
 /** The schema of each field of a definition. */
 export const FIELDS = {
   id: nonEmpty,
-  uri: parsed((uri) => parseDestination(uri.trim())),
+  uri: parsed((uri) => destinations.memo(uri.trim())),
   order: integer().default(0),
   enabled: flag.default(true),
   predicates: steps,

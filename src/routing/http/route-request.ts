@@ -19,6 +19,7 @@ export class RouteRequest {
   readonly query: string | undefined;
   /** The path's segments, decoded and without their `;matrix` parts. */
   readonly segments: string[];
+  private loweredHost: string | undefined;
   private parsedLabels: string[] | undefined;
   private parsedParameters: Parameter[] | undefined;
 
@@ -40,9 +41,13 @@ export class RouteRequest {
     this.segments = /[%;\x80-\xff]/.test(this.path) ? segments.map((raw) => decode(withoutMatrix(raw))) : segments;
   }
 
+  get lowerHost(): string {
+    return (this.loweredHost ??= this.host.toLowerCase());
+  }
+
   /** The host's labels in lower case. The last one includes the port. */
   get labels(): string[] {
-    return (this.parsedLabels ??= this.host.toLowerCase().split('.'));
+    return (this.parsedLabels ??= this.lowerHost.split('.'));
   }
 
   get parameters(): Parameter[] {

@@ -6,16 +6,20 @@ import type { Variables } from './template.js';
 /** An Ant-style pattern over the labels of the Host header, port included, in any letter case. */
 export class HostPattern {
   readonly parts: readonly Part[];
+  /** The one host that matches, in lower case, if the pattern has no wildcard. */
+  readonly exact: string | undefined;
 
   constructor(readonly source: string) {
     this.parts = splitOutsideBrackets(source, '.').map((part) => parsePart(part, true));
     if (this.parts.some((part) => isRun(part) && part.names.length > 0)) {
       throw new Error(`"${source}" has a {*name}, which only Path patterns know`);
     }
+    this.exact = this.parts.every((part) => typeof part === 'string') ? this.parts.join('.') : undefined;
   }
 
-  matches({ labels }: RouteRequest): boolean {
-    return matchParts(this.parts, labels, labels.length);
+  matches(request: RouteRequest): boolean {
+    if (this.exact !== undefined) return request.lowerHost === this.exact;
+    return matchParts(this.parts, request.labels, request.labels.length);
   }
 
   capture({ labels, host }: RouteRequest, variables: Variables): void {

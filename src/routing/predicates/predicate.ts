@@ -13,7 +13,7 @@ export interface Predicate {
   capture?(request: RouteRequest, variables: Variables): void;
   /** Tells the index that only requests which match one of these patterns can pass. */
   readonly index?: 'path' | 'host';
-  readonly patterns?: readonly { parts: readonly Part[] }[];
+  readonly patterns?: readonly { parts: readonly Part[]; exact?: string }[];
   /** The route's share of a group, among whose routes the table draws one. */
   readonly share?: { group: string; weight: number };
 }

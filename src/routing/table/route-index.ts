@@ -27,27 +27,35 @@ function addRank(trie: PatternTrie<Ranks>, paths: Patterns, rank: number): void 
 /** Narrows a table down to the routes whose Host and Path patterns may match a request. */
 export class RouteIndex {
   private readonly anyHost = new PatternTrie<Ranks>();
+  private readonly byExactHost = new Map<string, PatternTrie<Ranks>>();
   /** By labels from the right, which hosts have in common. */
-  private byHost: PatternTrie<PatternTrie<Ranks>> | undefined;
+  private byHostPattern: PatternTrie<PatternTrie<Ranks>> | undefined;
 
   constructor(routes: readonly Route[]) {
     routes.forEach((route, rank) => {
       const paths = patternsOf(route, 'path') ?? ANY_PATH;
       const hosts = patternsOf(route, 'host');
       if (!hosts) return addRank(this.anyHost, paths, rank);
-      this.byHost ??= new PatternTrie();
       const indexed = hosts.length * paths.length > MOST_HOST_AND_PATH_PAIRS ? ANY_PATH : paths;
-      for (const { parts } of hosts) {
-        const node = this.byHost.nodeFor(parts.toReversed());
-        addRank((node.value ??= new PatternTrie()), indexed, rank);
-      }
+      for (const host of hosts) addRank(this.pathsUnder(host), indexed, rank);
     });
   }
 
   candidates(request: RouteRequest): Ranks[] {
-    const found = this.anyHost.collect(request.segments, []);
-    if (this.byHost)
-      for (const paths of this.byHost.collect(request.labels.toReversed(), [])) paths.collect(request.segments, found);
+    const { segments } = request;
+    const found = this.anyHost.collect(segments, []);
+    if (this.byExactHost.size > 0) this.byExactHost.get(request.lowerHost)?.collect(segments, found);
+    this.byHostPattern?.collect(request.labels.toReversed(), []).forEach((paths) => paths.collect(segments, found));
     return found;
+  }
+
+  private pathsUnder({ parts, exact }: Patterns[number]): PatternTrie<Ranks> {
+    if (exact === undefined) {
+      const node = (this.byHostPattern ??= new PatternTrie()).nodeFor(parts.toReversed());
+      return (node.value ??= new PatternTrie());
+    }
+    const paths = this.byExactHost.get(exact) ?? new PatternTrie();
+    this.byExactHost.set(exact, paths);
+    return paths;
   }
 }

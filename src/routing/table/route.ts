@@ -18,6 +18,8 @@ export class Route {
   readonly share: Predicate['share'];
   /** Whether any filter surrounds the call to the upstream. */
   readonly wrapsCall: boolean;
+  /** Known beforehand: in a large table, a route's filters have left the processor's cache by the time of the response. */
+  private readonly changesResponse: boolean;
 
   constructor(
     readonly id: string,
@@ -31,6 +33,7 @@ export class Route {
   ) {
     this.share = predicates.find(({ share }) => share)?.share;
     this.wrapsCall = filters.some((filter) => 'call' in filter);
+    this.changesResponse = filters.some((filter) => 'response' in filter);
   }
 
   /** Runs only the filters that change the path or query. */
@@ -63,6 +66,7 @@ export class Route {
   }
 
   filterResponse(response: ResponseHead, exchange: Exchange): void {
+    if (!this.changesResponse) return;
     for (let at = this.filters.length - 1; at >= 0; at--) this.filters[at]?.response?.(response, exchange);
   }
 }
