@@ -79,7 +79,7 @@ export class ClientResponse implements BodySink {
     this.stalled = undefined;
   }
 
-  /** Responses that are written in one burst cost a fifth less than each written between two reads. */
+  /** Responses that are written in one burst wake the clients once, and cost less than each between two reads. */
   private hold(): void {
     this.held = 'to flush';
     this.outgoing.socket?.cork();
