@@ -102,6 +102,20 @@ describe('a lost reply', () => {
     for (const { seen } of [near, far]) expect(seen).toEqual([{ n: 1 }, { n: 'doomed' }, { n: 3 }]);
   });
 
+  test('to a publish makes no duplicate, even if more ids than are remembered have followed', async () => {
+    const { relay, near, far } = await nearAndFar({ limits: { dedupeIds: 3 } });
+    await far.publisher.publish('count', { n: 0 });
+    const lost = relay.loseReplyTo('doomed').then(() => relay.cut());
+    const publishing = far.publisher.publish('count', { n: 'doomed' });
+    await lost;
+    const flood = await publishRange(near, 1, 20);
+    relay.restore();
+
+    await publishing;
+    await far.publisher.publishAndWait('count', { n: 21 });
+    for (const { seen } of [near, far]) expect(seen).toEqual([{ n: 0 }, { n: 'doomed' }, ...flood, { n: 21 }]);
+  });
+
   test('to a write makes no second revision, even if another write has followed', async () => {
     const { relay, near, far } = await nearAndFar();
     await far.flags.set({ n: 1 });

@@ -73,6 +73,16 @@ describe('publish', () => {
     await eventually(() => expect(seen.at(-1)).toEqual({ n: 5 }));
   });
 
+  test('forgets the ids past limits.dedupeIds once they can no longer be retried', async () => {
+    const { publisher } = await start('a', { limits: { dedupeIds: 2 }, timing: { commandMs: 1000 } });
+    const send = async (id?: string) => (await publisher.publish('pay', {}, { id })).receivers;
+    await eventually(() => send('old'));
+    await eventually(async () => {
+      await send();
+      expect(await send('old')).toBe(1);
+    });
+  });
+
   test('refuses a `to` that no address could match', async () => {
     const { publisher } = await start('a');
     await expect(publisher.publish('clear', {}, { to: 'a' })).rejects.toThrow('glob over app:instanceId');

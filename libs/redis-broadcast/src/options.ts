@@ -33,7 +33,7 @@ export interface Limits {
   /** Calls that may wait for one handler. Past this, or `backlogBytes`, they are dropped and a gap is signalled. */
   backlogMessages: number;
   backlogBytes: number;
-  /** Message ids remembered within `timing.dedupeMs`. */
+  /** Message ids remembered within `timing.dedupeMs`. Those that may still be retried are kept beyond this. */
   dedupeIds: number;
   documentBytes: number;
   documentDepth: number;

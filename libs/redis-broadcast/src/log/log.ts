@@ -44,7 +44,9 @@ export class Log {
   /** Safe to repeat. A draft whose id was sent before is not appended, and counts -1 receivers. */
   async append(drafts: Draft[]): Promise<{ head: Position; receivers: number[] }> {
     const { channel, retention, timing, limits } = this.settings;
-    const args = [channel, newEpoch(), retention.messages, retention.ms, timing.dedupeMs, limits.dedupeIds];
+    // The last try may start at the end of `commandMs`, and take as long again.
+    const retryMs = 2 * timing.commandMs;
+    const args = [channel, newEpoch(), retention.messages, retention.ms, timing.dedupeMs, limits.dedupeIds, retryMs];
     for (const { id, before, after } of drafts) args.push(id, before, after);
     const [head, receivers] = await this.connection.run(APPEND, [this.streamKey, this.headKey, this.sentKey], args);
     return { head, receivers };

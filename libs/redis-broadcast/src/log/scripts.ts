@@ -5,14 +5,15 @@ import type { Position } from './position.js';
  * Appends a batch to the stream and publishes each message, with its place in the chain written into its text.
  *
  * KEYS: stream, head, sent ids
- * ARGV: channel, a fresh epoch, retention (messages, ms), dedupe (ms, ids), then for each entry: its id, its text up to
- *       the place, and the rest. A loss notice has nothing up to the place, and is not published.
+ * ARGV: channel, a fresh epoch, retention (messages, ms), dedupe (ms, ids, ms within which a retry may come), then for
+ *       each entry: its id, its text up to the place, and the rest. A loss notice has nothing up to the place, and is
+ *       not published.
  * Reply: the head, and for each entry its number of receivers, or -1 if its id was sent before.
  */
 export const APPEND = new RedisScript<[head: Position, receivers: number[]]>(`${LUA_NOW}
 -- Locals are quicker than globals, and these are used for each entry.
 local call, format, ARGV = redis.call, string.format, ARGV
-local FIRST = 7
+local FIRST = 8
 local count, ids = (#ARGV - FIRST + 1) / 3, {}
 for n = 1, count do ids[n] = ARGV[FIRST + 3 * n - 3] end
 local sentAt = call('ZMSCORE', KEYS[3], unpack(ids))
@@ -62,7 +63,9 @@ call('XTRIM', KEYS[1], 'MAXLEN', ARGV[3])
 call('PEXPIRE', KEYS[1], ARGV[4])
 call('ZADD', KEYS[3], unpack(sent))
 call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - ARGV[5])
-call('ZREMRANGEBYRANK', KEYS[3], 0, -1 - ARGV[6])
+-- However many ids follow it, one that its publisher may still retry has to stay.
+local surplus = math.min(call('ZCARD', KEYS[3]) - ARGV[6], call('ZCOUNT', KEYS[3], '-inf', now - ARGV[7]))
+if surplus > 0 then call('ZREMRANGEBYRANK', KEYS[3], 0, surplus - 1) end
 call('PEXPIRE', KEYS[3], ARGV[5])
 for n = 1, count do
   if messages[n] then receivers[n] = call('PUBLISH', ARGV[1], messages[n]) end
