@@ -129,6 +129,20 @@ describe('a lost reply', () => {
     expect([far.flags.revision, far.flags.value]).toEqual([3, { n: 111 }]);
   });
 
+  test('to a write leaves it in doubt, and not made again, if more have followed than a revision remembers', async () => {
+    const { relay, near, far } = await nearAndFar();
+    await far.flags.set({ n: 1 });
+    const lost = relay.loseReplyTo('{"n":1001}').then(() => relay.cut());
+    const writing = far.flags.update(({ n }) => ({ n: n + 1000 })).catch((error) => error);
+    await lost;
+    for (let writes = 0; writes < 257; writes++) await near.flags.update(({ n }) => ({ n: n + 1 }), { timeoutMs: 0 });
+    relay.restore();
+
+    expect(await writing).toMatchObject({ inDoubt: true, message: expect.stringMatching(/may have/) });
+    await far.flags.refresh();
+    expect([far.flags.revision, far.flags.value]).toEqual([259, { n: 1258 }]);
+  });
+
   test('that cannot be made good leaves the publish in doubt, and safe to send again', async () => {
     const { relay, near, far } = await nearAndFar({ timing: { commandMs: 1000 } });
     await far.publisher.publish('count', { n: 1 });

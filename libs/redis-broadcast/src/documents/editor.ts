@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { within } from '../async/deadline.js';
 import { BroadcastError } from '../errors.js';
 import type { Fleet } from '../fleet/fleet.js';
-import { redisFailure, withFate } from '../redis/failures.js';
+import { redisFailure, unavailable, withFate } from '../redis/failures.js';
 import type { Content } from './format.js';
 import type { Version } from './holder.js';
 import type { Base, Parts, Replica } from './replica.js';
-import { follows, includes, INITIAL_ID, type Revision } from './revision.js';
+import { follows, includes, INITIAL_ID, isOutOfSight, type Revision } from './revision.js';
 import type { Stored } from './storage.js';
 
 const ABSENCE_POLL_MS = 50;
@@ -70,11 +70,11 @@ export class Editor<Value, Input> {
   private async attemptUntilWritten(edit: Edit<Value>, { by, ifRevisionId }: Author): Promise<Revision> {
     const { key, timing, holder } = this.parts;
     let deadline: number | undefined;
-    /** An attempt that may have landed: its reply was lost, and by the retry Redis had lost it too. */
+    /** An attempt that may have landed: its reply was lost, and the retry did not find it in Redis. */
     let inDoubt: Revision | undefined;
     for (let conflicts = 0; ; conflicts++) {
       const [base, start] = await this.read(inDoubt !== undefined);
-      if (inDoubt && base.seen.stored && includes(base.seen.stored, inDoubt.id)) return inDoubt;
+      if (inDoubt && this.hasLanded(inDoubt, base)) return inDoubt;
       if (ifRevisionId !== undefined && ifRevisionId !== (start?.revision.id ?? INITIAL_ID)) {
         const now = start?.revision.number ?? 0;
         throw new BroadcastError('CONFLICT', `"${key}" has changed, and is at revision ${now}. Read it again.`);
@@ -86,10 +86,19 @@ export class Editor<Value, Input> {
       const isNew = ![base.held?.revision.id, base.seen.stored?.id].includes(version.revision.id);
       inDoubt = outcome === 'in doubt' && isNew ? version.revision : undefined;
       if (performance.now() > (deadline ??= performance.now() + timing.handlerMs)) {
-        throw new BroadcastError('CONFLICT', `"${key}" kept changing for ${timing.handlerMs} ms. Try again.`);
+        const message = `The key kept changing for ${timing.handlerMs} ms. Read it again.`;
+        throw this.unwritten(new BroadcastError('CONFLICT', message), inDoubt !== undefined);
       }
       await sleep(Math.random() * Math.min(2 ** conflicts, MOST_BACKOFF_MS));
     }
+  }
+
+  /** Throws if there is no telling, since to make the edit again could be to make it twice. */
+  private hasLanded(attempt: Revision, { seen: { stored } }: Base<Value>): boolean {
+    if (stored && isOutOfSight(stored, attempt)) {
+      throw this.unwritten(unavailable('the reply was lost, and too many writes have followed to tell'), true);
+    }
+    return stored !== undefined && includes(stored, attempt.id);
   }
 
   /** Reads first, which also writes back a revision that Redis has lost. */

@@ -36,6 +36,10 @@ export function nextRevision(parent: Revision | undefined, hash: string, by: str
 export const includes = (revision: Revision, id: string): boolean =>
   revision.id === id || revision.ancestors.includes(id);
 
+/** Whether `other` is too far back for the list of ancestors of `revision` to say if it is one. */
+export const isOutOfSight = (revision: Revision, other: Revision): boolean =>
+  revision.number - other.number > ANCESTORS;
+
 /** Like `includes`. Past the end of the list of ancestors, a revision that was made earlier counts as one. */
 export const follows = (revision: Revision, other: Revision): boolean =>
-  includes(revision, other.id) || (revision.number - other.number > ANCESTORS && revision.at >= other.at);
+  includes(revision, other.id) || (isOutOfSight(revision, other) && revision.at >= other.at);
