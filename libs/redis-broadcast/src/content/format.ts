@@ -7,7 +7,7 @@ import type { Limits } from '../settings/options.js';
 import { type Rope, ropeOf } from '../stores/rope.js';
 import type { Splice } from '../stores/splice.js';
 import { Content } from './content.js';
-import { JsonDiff } from './json-diff.js';
+import { diffJson } from './json-diff.js';
 import { patchJson } from './json-patch.js';
 import { compactJson, isCompact } from './json-text.js';
 import { Outline } from './outline.js';
@@ -153,7 +153,7 @@ export class DocumentFormat {
     const unquote = longIntegerUnquoter(() => compact.bytes.toString());
     const encode = (part: unknown): string => unquote(jsonCodec.encode(part));
     const outline = (compact.outline ??= new Outline(compact.bytes));
-    const splices = new JsonDiff(outline, encode).between(this.dataOf(base), value, [0, compact.bytes.length]);
+    const splices = diffJson(outline, this.dataOf(base), value, encode);
     if (!splices) return { content: this.contentOf(ropeOf(encode(value)), undefined, base) };
     if (splices.length === 0) return { content: base, splices };
     return { content: this.follow(compact, splices), splices: compact === base ? splices : undefined };
