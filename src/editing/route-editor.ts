@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { BroadcastError, type HistoryEntry, type WriteOptions } from 'nestjs-redis-broadcast';
 import { refusal } from '#admin/contract/problem.js';
-import { asksForRollout, pastRevision } from '#admin/operations/revisions.js';
+import { asksForRollout } from '#admin/operations/changes.js';
+import { pastRevision } from '#admin/operations/revisions.js';
 import { type Changed, Rollouts, type StagingOptions } from '../rollouts/rollouts.js';
 import { addedProblems, findMistakes, idOf, isRecord, type RouteProblem } from '../routing/index.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';

@@ -6,10 +6,11 @@ import { refusal } from '../contract/problem.js';
 import { diffValues } from '../contract/values/diff.js';
 import { mergePatch } from '../contract/values/json.js';
 import { Secrets } from '../contract/values/secrets.js';
+import { carryOut, rollsOut, type Write } from './changes.js';
 import { matcherOf } from './globs.js';
 import { holdersOf } from './holders.js';
-import { carryOut, entryWithParent, newestOf, pastRevision, RevisionOperations, rollsOut } from './revisions.js';
-import type { Write } from './revisions.js';
+import { RevisionOperations } from './revision-operations.js';
+import { entryWithParent, newestOf, pastRevision } from './revisions.js';
 import { withoutValues } from './schema-values.js';
 import { hasMask, unmask } from './unmask.js';
 
