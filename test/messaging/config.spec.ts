@@ -140,6 +140,17 @@ describe('a registerAs factory', () => {
     expect(app.get(getDocumentToken('shop:mail')).value).toEqual({ from: 'shop' });
   });
 
+  test.each([
+    [undefined, ['password']],
+    [['host'], ['host']],
+  ])('with the secrets %j has %j', async (secrets, expected) => {
+    const config = registerAs('db', () => ({ host: 'db', password: 'from the environment' }));
+    const { store } = await startInstance(redis.url, 'a', {
+      imports: [LiveConfigModule.forFeature(config, { secrets })],
+    });
+    expect((await store.operate('db')).traits.secrets).toEqual(expected);
+  });
+
   test('works without ConfigModule', async () => {
     expect((await boot([live()], [Repository])).get(Repository).db.pool).toBe(5);
   });
