@@ -110,6 +110,19 @@ test('is not cut short by the retention of an app that only reads', async () => 
   expect(numbers(await history.read({ last: 5 }))).toEqual([1, 2]);
 });
 
+test('is not cut short by a publisher that sets no retention', async () => {
+  const retention = { messages: 20_000, ms: 30 * 86_400_000 };
+  const { history, publish } = await start({ retention });
+  await publish(1, 10_050);
+  await (await start()).publish(10_051);
+  expect(await redis.client.xlen('{broadcast}:log')).toBe(10_051);
+  expect(await redis.client.pttl('{broadcast}:log')).toBeGreaterThan(29 * 86_400_000);
+
+  await (await start({ retention: { messages: 2 } })).publish(10_052);
+  await (await start()).publish(10_053);
+  expect(numbers(await history.read({ last: 5 }))).toEqual([10_051, 10_052, 10_053]);
+});
+
 test('says when a restart has rewound or wiped the log, and returns only messages', async () => {
   const own = await startRedis();
   const { history, publish, gaps } = await start({}, own);

@@ -1,7 +1,7 @@
 import { LUA_NOW, RedisScript } from '../redis/script.js';
 import type { Position } from '../stores/position.js';
 
-// KEYS of APPEND and READ: the stream, its head, the sent ids, the sizes.
+// KEYS of APPEND and READ: the stream, its head, the sent ids, the sizes, the retention.
 // Both keep to what Redis 5.0 has, and to Lua that 5.1 and 5.4 read alike.
 
 /**
@@ -61,22 +61,35 @@ local function trim(head, messages)
   call('XTRIM', KEYS[1], 'MAXLEN', format('%d', math.min(kept, messages)))
 end`;
 
+/** A publisher that was given no retention, such as the command line, must not cut what another was told to keep. */
+const LUA_RETENTION = `
+local function retentionFor(own, isGiven)
+  local messages, ms, bytes = match(own, '(%d+) (%d+) (%d+)')
+  if isGiven then
+    call('SET', KEYS[5], own, 'PX', ms)
+  else
+    local givenMessages, givenMs, givenBytes = match(call('GET', KEYS[5]) or own, '(%d+) (%d+) (%d+)')
+    messages, ms, bytes = math.max(messages, givenMessages), math.max(ms, givenMs), math.max(bytes, givenBytes)
+  end
+  return tonumber(messages), format('%d', ms), bytes
+end`;
+
 /**
  * Appends a batch to the stream and publishes each message, with its place in the chain written into its text.
  *
  * The sent ids have no expiry, which would let a `volatile-*` policy evict them. If they are evicted all the same, the
  * record '' says so, and a loss notice goes before the first batch that may be a repeat.
  *
- * ARGV: channel, a fresh epoch, retention (messages, ms, bytes), dedupe (ms, ids, ms within which a retry may come),
- *       whether the batch may be a repeat, its groups as JSON (see `Group`), then each entry's text up to the place. A
- *       loss notice has nothing up to the place, and is not published.
+ * ARGV: channel, a fresh epoch, the retention as '<messages> <ms> <bytes>', whether it was given,
+ *       dedupe (ms, ids, ms within which a retry may come), whether the batch may be a repeat, its groups as JSON (see
+ *       `Group`), then each entry's text up to the place. A loss notice has nothing up to the place, and is not published.
  * Reply: the head, and for each group its number of receivers, or -1 if it was sent before.
  */
-export const APPEND = new RedisScript<[head: Position, receivers: number[]]>(`${LUA_NOW}${LUA_SIZES}
+export const APPEND = new RedisScript<[head: Position, receivers: number[]]>(`${LUA_NOW}${LUA_SIZES}${LUA_RETENTION}
 -- Locals are quicker than globals, and '%d' is quicker than Redis's own way of turning a number into text.
-local ARGV, TEXTS, stream = ARGV, 10, KEYS[1]
+local ARGV, TEXTS, stream = ARGV, 9, KEYS[1]
 local COUNT, AFTER, UNLESS, RECORDS = 1, 2, 3, 4
-local channel, dedupeMs, mayRepeat, groups = ARGV[1], tonumber(ARGV[6]), ARGV[9] == '1', cjson.decode(ARGV[10])
+local channel, dedupeMs, mayRepeat, groups = ARGV[1], tonumber(ARGV[5]), ARGV[8] == '1', cjson.decode(ARGV[9])
 
 local head = call('GET', KEYS[2])
 if not head then
@@ -104,7 +117,8 @@ end
 if #records == 0 then return { head, receivers } end
 local recordCount = call('ZCARD', KEYS[3])
 local wereEvicted = recordCount == 0 and sequence > 0 and now - ms < dedupeMs
-measure(head, ARGV[5])
+local keptMessages, keptMs, keptBytes = retentionFor(ARGV[3], ARGV[4] == '1')
+measure(head, keptBytes)
 
 -- A batch is appended as one, so one digest of all its ids serves each entry.
 local suffix = ':' .. epoch .. ':' .. string.sub(redis.sha1hex(head .. cjson.encode(records)), 1, 12)
@@ -129,8 +143,8 @@ for g, group in ipairs(groups) do
   last = last + group[COUNT]
 end
 call('SET', KEYS[2], head)
-trim(head, tonumber(ARGV[3]))
-call('PEXPIRE', stream, ARGV[4])
+trim(head, keptMessages)
+call('PEXPIRE', stream, keptMs)
 
 if mayBeUnknownRepeat then call('ZREM', KEYS[3], '') elseif wereEvicted then records[#records + 1] = '' end
 for from = 1, #records, 1000 do
@@ -141,9 +155,9 @@ for from = 1, #records, 1000 do
   end
   recordCount = recordCount + call('ZADD', KEYS[3], unpack(scored))
 end
-local surplus = recordCount - call('ZREMRANGEBYSCORE', KEYS[3], '-inf', format('%d', now - dedupeMs)) - ARGV[7]
+local surplus = recordCount - call('ZREMRANGEBYSCORE', KEYS[3], '-inf', format('%d', now - dedupeMs)) - ARGV[6]
 -- However many ids follow it, one that its publisher may still retry has to stay.
-if surplus > 0 then surplus = math.min(surplus, call('ZCOUNT', KEYS[3], '-inf', now - ARGV[8])) end
+if surplus > 0 then surplus = math.min(surplus, call('ZCOUNT', KEYS[3], '-inf', now - ARGV[7])) end
 if surplus > 0 then call('ZREMRANGEBYRANK', KEYS[3], 0, format('%d', surplus - 1)) end
 call('PERSIST', KEYS[3])
 

@@ -31,17 +31,21 @@ export class RedisLogStore implements LogStore {
   ) {
     this.streamKey = settings.channelKey('log');
     this.headKey = settings.channelKey('head');
-    this.keys = [this.streamKey, this.headKey, settings.channelKey('sent'), settings.channelKey('sizes')];
+    this.keys = [
+      this.streamKey,
+      this.headKey,
+      ...['sent', 'sizes', 'retention'].map((name) => settings.channelKey(name)),
+    ];
   }
 
   async append(drafts: Draft[], isRetry = false): Promise<{ head: Position; receivers: number[] }> {
-    const { channel, retention, timing, limits, processId } = this.settings;
+    const { channel, retention, isRetentionGiven, timing, limits, processId } = this.settings;
     // The last try may start at the end of `commandMs`, and take as long again.
     const retryMs = 2 * timing.commandMs;
     const mayRepeat = isRetry || drafts.some(({ serial, before }) => serial === undefined && before !== '');
     const groups = groupsOf(drafts, processId);
     const args = [
-      ...[channel, newEpoch(), retention.messages, retention.ms, retention.bytes],
+      ...[channel, newEpoch(), `${retention.messages} ${retention.ms} ${retention.bytes}`, Number(isRetentionGiven)],
       ...[timing.dedupeMs, limits.dedupeIds, retryMs, Number(mayRepeat), JSON.stringify(groups)],
     ];
     for (const { before } of drafts) args.push(before);

@@ -34,6 +34,7 @@ export class Settings {
   readonly codec: MessageCodec;
   readonly snapshotDir?: string;
   readonly retention: Retention;
+  readonly isRetentionGiven: boolean;
   readonly timing: Timing;
   readonly limits: Limits;
 
@@ -54,6 +55,7 @@ export class Settings {
     this.credentials = options.credentials;
     this.snapshotDir = options.snapshotDir;
     this.retention = withDefaults('retention', DEFAULT_RETENTION, options.retention, problems);
+    this.isRetentionGiven = Object.values<unknown>(options.retention ?? {}).some((limit) => limit !== undefined);
     this.timing = withDefaults('timing', DEFAULT_TIMING, options.timing, problems, LONGEST_TIMER_MS);
     this.limits = withDefaults('limits', DEFAULT_LIMITS, options.limits, problems);
     if (typeof this.codec.encode !== 'function' || typeof this.codec.decode !== 'function') {
