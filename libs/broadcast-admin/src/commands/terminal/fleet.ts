@@ -19,6 +19,9 @@ export const lostLines = (ids: string[]): string[] =>
 
 /** The report of a revision, or of a broadcast. */
 export function renderReport({ revision, converged, instances, lost }: FleetReport & { revision?: number }): string {
+  if (revision === undefined && instances.length + lost.length === 0) {
+    return styled('yellow', 'No running instance handles this broadcast. Are its name and the namespace right?');
+  }
   const rows = instances.map(({ id, status, ms }) => [
     id,
     statusCell(status),
