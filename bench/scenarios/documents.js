@@ -48,7 +48,7 @@ async function large() {
   await askAll('open', 'large');
   const before = await redis.usage();
   const { converged, instances, ms } = await askOne('setLarge', 10 * 1024 * 1024);
-  assert(converged && instances === size);
+  assert.deepEqual({ converged, instances }, { converged: true, instances: size });
   assert.deepEqual(new Set(await askAll('lengths')), new Set([documentOf(10 * 1024 * 1024).rows.length]));
   const reconnects = (await redis.usage()).connections - before.connections;
   printTable(

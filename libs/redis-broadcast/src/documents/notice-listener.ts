@@ -1,15 +1,10 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SerialTasks } from '../common/serial-tasks.js';
 import type { Outcome } from '../handlers/outcome.js';
-import { hintName } from '../holders/directory.js';
-import { type Ask, type Change, type Notice, stampOf } from '../revisions/notice.js';
+import { type Ask, type Notice, stampOf } from '../revisions/notice.js';
 import type { Reconciler } from '../revisions/reconciler.js';
 import { pack, unpack } from '../stores/splice.js';
 import type { DocumentServices } from './services.js';
-
-/** The rate at which a fleet fetches a large value, and how much it may fetch at once. */
-const FETCH_BYTES_PER_MS = 100_000;
-const BURST_BYTES = 32 * 1024 * 1024;
 
 /** What the listener asks of the holder. */
 export interface Listening {
@@ -36,7 +31,7 @@ export class NoticeListener {
 
   constructor(
     private readonly key: string,
-    private readonly services: Pick<DocumentServices, 'settings' | 'documents' | 'presence' | 'answers'>,
+    private readonly services: Pick<DocumentServices, 'settings' | 'documents' | 'answers'>,
     private readonly reconciler: Reconciler,
     private readonly holder: Listening,
   ) {}
@@ -84,16 +79,7 @@ export class NoticeListener {
   /** Says whether the reading now agrees with the notice. */
   private async follow({ stamp, change, splices }: Notice): Promise<boolean> {
     const { reconciler } = this;
-    if (change && !splices) await this.waitTurnToFetch(change);
     if (change && !(await reconciler.follow(change, splices))) return false;
     return stampOf(reconciler.reading.seen) === stamp;
-  }
-
-  /** A fleet that fetched a large value all at once would take Redis's memory, and stall every link. */
-  private async waitTurnToFetch({ size, revision }: Change): Promise<void> {
-    const holders = this.services.presence.roster.handling(hintName(this.key)).length;
-    const spreadMs = (size * holders - BURST_BYTES) / FETCH_BYTES_PER_MS;
-    if (spreadMs > 0 && !this.reconciler.hasContent(revision.hash))
-      await sleep(Math.random() * spreadMs, undefined, { ref: false });
   }
 }

@@ -26,6 +26,10 @@ export class DocumentKeys {
     return this.side(`notices:${this.settings.endpoint.db}`);
   }
 
+  get turns(): string {
+    return this.side('turns');
+  }
+
   side(name: string): string {
     return this.sidePrefix + name;
   }

@@ -1,33 +1,34 @@
 import { RedisScript } from '../redis/script.js';
 import { LUA_KEYS } from './document-keys.js';
 import { LUA_HISTORY } from './history-scripts.js';
+import { LUA_TURNS } from './read-turns.js';
 
 /**
- * Defines `look`, which gives the key's fingerprint and its text. The fingerprint is '' if there is no key, says why if
- * the key cannot be read, and is otherwise its SHA-1.
+ * `measureKey` gives the key's size, or else nil and a fingerprint that says why it cannot be read. `readKey` gives its
+ * fingerprint, which is its SHA-1 or '' if there is no key, and its text.
  */
-const LUA_LOOK = `
-local function look(id, limit)
+const LUA_READ = `
+local function measureKey(limit)
   local size = redis.pcall('STRLEN', KEY)
   if type(size) == 'table' then
     local kind = redis.call('TYPE', KEY).ok
-    if kind ~= 'string' and kind ~= 'none' then return 'type:' .. kind end
+    if kind ~= 'string' and kind ~= 'none' then return nil, 'type:' .. kind end
     size = redis.call('STRLEN', KEY)
   end
-  if size > tonumber(limit) then return 'size:' .. size end
+  if size > tonumber(limit) then return nil, 'size:' .. size end
+  return size
+end
+local function readKey(id)
   local text = redis.call('GET', KEY)
   if not text then return '' end
   -- Comparing a large text with the history's copy is several times quicker than hashing it.
-  if size > 16384 and id and text == valueOf(id) then
+  if #text > 16384 and id and text == valueOf(id) then
     return string.match(redis.call('HGET', RECORD, 'revision'), '"hash":"(%x+)"'), text
   end
   return redis.sha1hex(text), text
 end`;
 
-/**
- * A text that passes through Lua costs a millisecond for each megabyte. BITOP compares and copies strings inside Redis,
- * some twenty times quicker.
- */
+/** Lua copies and hashes each text that passes through it. BITOP compares and copies strings without that. */
 const LUA_SPLICE = `
 local SCRATCH = KEYS[#KEYS]
 local function isKeyTheCopy()
@@ -58,16 +59,22 @@ local function spliceIntoScratch(firstArgument)
   keepUntil(redis.call('STRLEN', KEY))
 end`;
 
-export type Inspection = [fingerprint: Buffer, rolloutId: Buffer, record: Buffer | null, bytes: Buffer | null];
+type Inspection = [fingerprint: Buffer, rolloutId: Buffer, record: Buffer | null, bytes: Buffer | null];
 
 /**
- * ARGV: the revision id and the fingerprint that the caller knows, the size limit, the hash of a value that it has or ''
- * Reply: the fingerprint; the rollout or ''; the record or '', unless the caller knows it; likewise the value
+ * KEYS: those of the document, then its turns
+ * ARGV: the revision id and the fingerprint that the caller knows, the size limit, the hash of a value that it has or '';
+ *       anything, if the caller has waited for its turn
+ * Reply: the fingerprint; the rollout or ''; the record or '', unless the caller knows it; likewise the value.
+ *        Or only the milliseconds until the caller's turn
  */
-export const INSPECT = new RedisScript<Inspection>(
-  `${LUA_KEYS}${LUA_HISTORY}${LUA_LOOK}
+export const INSPECT = new RedisScript<Inspection | number>(
+  `${LUA_KEYS}${LUA_HISTORY}${LUA_READ}${LUA_TURNS}
+local size, fingerprint, text = measureKey(ARGV[3])
+local waitMs = size and not ARGV[5] and takeTurn(size) or 0
+if waitMs > 0 then return waitMs end
 local id, rollout = unpack(redis.call('HMGET', RECORD, 'id', 'rollout'))
-local fingerprint, text = look(id, ARGV[3])
+if size then fingerprint, text = readKey(id) end
 local record = (id or '') ~= ARGV[1] and (redis.call('HGET', RECORD, 'revision') or '')
 return { fingerprint, rollout or '', record, fingerprint ~= ARGV[2] and fingerprint ~= ARGV[4] and text or false }
 `,
@@ -86,7 +93,7 @@ return { fingerprint, rollout or '', record, fingerprint ~= ARGV[2] and fingerpr
  *       splice, with the offset, length and new bytes of each splice
  * Reply: the holders' process ids if the revision is in Redis, through this call or an earlier one; else nil
  */
-export const COMMIT = new RedisScript<string[] | null>(`${LUA_KEYS}${LUA_HISTORY}${LUA_LOOK}${LUA_SPLICE}
+export const COMMIT = new RedisScript<string[] | null>(`${LUA_KEYS}${LUA_HISTORY}${LUA_READ}${LUA_SPLICE}
 local seenId, seenFingerprint, limit, id, record, entry, channel, notice, parent, undo,
   seenRollout, rolloutStamp, rollout, action = unpack(ARGV, 1, 14)
 local currentId = redis.call('HGET', RECORD, 'id')
@@ -95,9 +102,10 @@ if (currentId or '') ~= seenId then
   return hasLanded and id ~= seenId and redis.call('HKEYS', HOLDERS) or false
 end
 if seenRollout ~= '' and redis.call('HGET', ROLLOUT, 'stamp') ~= seenRollout then return false end
-local copied, fingerprint, text = copiedId()
-if not (action == 'splice' and parent == copied and isKeyTheCopy()) then
-  fingerprint, text = look(currentId, limit)
+local text
+if not (action == 'splice' and parent == copiedId() and isKeyTheCopy()) then
+  local size, fingerprint = measureKey(limit)
+  if size then fingerprint, text = readKey(currentId) end
   if fingerprint ~= seenFingerprint then return false end
 end
 
@@ -108,8 +116,8 @@ redis.call('HSET', RECORD, 'format', 2, 'id', id, 'revision', record)
 redis.call('HDEL', RECORD, 'audited')
 if action == 'splice' then
   redis.call('BITOP', 'OR', KEY, SCRATCH)
-  redis.call('DEL', SCRATCH)
-  rememberKey(id, entry, parent, undo)
+  replaceValue(parent, undo)
+  rememberAsCopy(id, entry, SCRATCH)
 elseif action == 'delete' then
   redis.call('DEL', KEY)
   remember(id, entry)

@@ -16,6 +16,7 @@ import { pack, unpack } from '../stores/splice.js';
 import { DocumentKeys } from './document-keys.js';
 import { COMMIT, INSPECT } from './document-scripts.js';
 import { ARCHIVE, TRIM, UNDO_CHAIN } from './history-scripts.js';
+import { TAKE_TURN } from './read-turns.js';
 
 const RECORD_SUFFIX = ':revision';
 const SCAN_COUNT = 5000;
@@ -29,8 +30,13 @@ export class RedisDocumentStore implements DocumentStore {
 
   async inspect(key: string, known?: Observation, expected?: { hash: string; bytes: Rope }): Promise<Observation> {
     const { documentBytes } = this.settings.limits;
+    const { all, turns } = this.keys(key);
     const args = [...compared(known ?? {}), documentBytes, expected?.hash ?? ''];
-    const reply = await this.connection.run(INSPECT, this.keys(key).all, args);
+    let reply = await this.connection.run(INSPECT, [...all, turns], args);
+    while (typeof reply === 'number') {
+      await this.connection.pause(reply);
+      reply = await this.connection.run(INSPECT, [...all, turns], [...args, 'in turn']);
+    }
     const [fingerprint, rolloutId] = [reply[0].toString() || undefined, reply[1].toString() || undefined];
     const record = reply[2];
     const sent = reply[3] ? ropeOf(reply[3]) : undefined;
@@ -77,6 +83,8 @@ export class RedisDocumentStore implements DocumentStore {
 
   async bytesOf(key: string, id: string): Promise<Rope | undefined> {
     const keys = this.keys(key);
+    // A revision is about as large as the key.
+    await this.waitTurnToRead(keys, keys.value);
     // A script would copy a large value twice more.
     const whole = await this.connection.send((client) => client.hgetBuffer(keys.side('values'), id));
     if (whole) return ropeOf(whole);
@@ -149,12 +157,19 @@ export class RedisDocumentStore implements DocumentStore {
   }
 
   async proposal(key: string, id: string): Promise<Rope | undefined> {
-    const value = await this.connection.send((client) => client.getBuffer(this.keys(key).proposal(id)));
+    const keys = this.keys(key);
+    await this.waitTurnToRead(keys, keys.proposal(id));
+    const value = await this.connection.send((client) => client.getBuffer(keys.proposal(id)));
     return value ? ropeOf(value) : undefined;
   }
 
   async dropProposal(key: string, id: string): Promise<void> {
     await this.connection.send((client) => client.del(this.keys(key).proposal(id)));
+  }
+
+  private async waitTurnToRead({ turns }: DocumentKeys, name: string): Promise<void> {
+    const waitMs = await this.connection.run(TAKE_TURN, [name, turns], [this.settings.limits.documentBytes]);
+    if (waitMs > 0) await this.connection.pause(waitMs);
   }
 
   private keys(key: string): DocumentKeys {

@@ -29,12 +29,11 @@ local function replaceValue(id, undo)
   if isCopied then dropCopy() end
   if redis.call('HDEL', VALUES, id) == 1 or isCopied then redis.call('HSET', CHANGES, id, undo) end
 end
-local function rememberKey(id, entry, parent, undo)
-  replaceValue(parent, undo)
+local function rememberAsCopy(id, entry, source)
   local displaced = copiedId()
   local text = displaced and redis.call('GET', COPY)
   if text then redis.call('HSET', VALUES, displaced, text) end
-  redis.call('BITOP', 'OR', COPY, KEY)
+  redis.call('RENAME', source, COPY)
   redis.call('HSET', CHANGES, 'copy', id)
   redis.call('LPUSH', HISTORY, entry)
 end`;

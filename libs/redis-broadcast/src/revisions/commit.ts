@@ -46,7 +46,7 @@ export function commitOf(step: Step): { commit: Commit; seen: Observation } {
   // Holders can follow only a step from the revision that Redis had.
   const isNext =
     ancestors[0] === expected.stored?.id && seen.fingerprint === (revision.deleted ? undefined : content.hash);
-  const change = isNext ? { revision: rest, parentId: ancestors[0], size: content.bytes.length } : undefined;
+  const change = isNext ? { revision: rest, parentId: ancestors[0] } : undefined;
   const header: Notice = { stamp: stampOf(seen), change, trace, ask, rollout: promotion && true };
   const notice = pack(header, change && size <= LARGEST_NOTICE_BYTES ? splices : undefined);
 

@@ -22,8 +22,6 @@ export interface Ask {
 export interface Change {
   revision: Omit<Revision, 'ancestors'>;
   parentId?: string;
-  /** Of the whole value, which a holder has to fetch if the notice has no splices. */
-  size: number;
 }
 
 export interface Notice {

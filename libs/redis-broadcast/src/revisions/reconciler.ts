@@ -85,10 +85,6 @@ export class Reconciler {
     this.expected = content;
   }
 
-  hasContent(hash: string): boolean {
-    return this.inMemory(hash) !== undefined;
-  }
-
   /** Makes the next read look again at a key that it found unusable. */
   reconsider(): void {
     if (this.reading.key.is === 'unusable') this.isSettled = false;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BroadcastError, messageOf } from '../common/errors.js';
 import type { HealthState } from '../common/health-state.js';
@@ -8,15 +9,22 @@ const RETRY_MS = 25;
 
 /** Whether the stores can be reached, and the work that depends on that: retries and heartbeats. */
 export abstract class Connection {
-  closed = false;
   protected downCause = 'not connected yet';
   private readonly ticks = new Set<() => void>();
+  private readonly closing = new AbortController();
   private timer?: NodeJS.Timeout;
 
   constructor(
     protected readonly settings: Settings,
     protected readonly health: HealthState,
-  ) {}
+  ) {
+    // Each pause listens.
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  get closed(): boolean {
+    return this.closing.signal.aborted;
+  }
 
   abstract get connected(): boolean;
 
@@ -42,6 +50,11 @@ export abstract class Connection {
     }
     failure ??= unavailable(this.connected ? 'too many commands are waiting' : this.downCause);
     throw new BroadcastError(failure.code, failure.message, { inDoubt });
+  }
+
+  /** Ends early on `close`. */
+  async pause(ms: number): Promise<void> {
+    await sleep(ms, undefined, { signal: this.closing.signal }).catch(() => undefined);
   }
 
   /** Runs `task` on each heartbeat and after each reconnect. While it fails, `part` is unhealthy. */
@@ -74,7 +87,7 @@ export abstract class Connection {
   }
 
   close(): Promise<void> {
-    this.closed = true;
+    this.closing.abort();
     this.downCause = 'the module has shut down';
     this.ticks.clear();
     clearInterval(this.timer);
