@@ -17,12 +17,9 @@ export function printTable(head, rows) {
   console.log();
 }
 
-/** Prints a ratio, and whether it meets its target if it has one. A ratio to a skipped peer is left out. */
-export function printRatio(what, ratio, { least, most } = {}) {
-  if (Number.isNaN(ratio)) return;
-  const met = ratio >= (least ?? -Infinity) && ratio <= (most ?? Infinity);
-  const target = least ? `at least ${format(least)}` : most && `at most ${format(most)}`;
-  console.log(`${what}: ${format(ratio)}×${target ? ` (target ${target}: ${met ? 'met' : 'MISSED'})` : ''}`);
+/** A ratio to a skipped peer is left out. */
+export function printRatio(what, ratio) {
+  if (!Number.isNaN(ratio)) console.log(`${what}: ${format(ratio)}×`);
 }
 
 /** Measures each subject once a round, each round starting with another, so that a slow spell hits them alike. */

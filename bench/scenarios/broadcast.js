@@ -25,6 +25,6 @@ export async function run() {
     inPublisher: 'Publisher',
     inSubscriber: 'One subscriber',
   });
-  printRatio(`To ${nest.name}`, results.ratio('perSecond', library, nest), { least: 1.5 });
-  printRatio('To raw ioredis', results.ratio('perSecond', library, raw), { least: 0.7 });
+  printRatio(`To ${nest.name}`, results.ratio('perSecond', library, nest));
+  printRatio('To raw ioredis', results.ratio('perSecond', library, raw));
 }

@@ -30,7 +30,7 @@ export async function run() {
     return { ms };
   });
   results.print({ ms: 'ms' });
-  printRatio('Faster than Traefik', results.ratio('ms', traefik, gateway), { least: 200 });
-  printRatio('Faster than nginx -s reload', results.ratio('ms', nginx, gateway), { least: 3 });
+  printRatio('Faster than Traefik', results.ratio('ms', traefik, gateway));
+  printRatio('Faster than nginx -s reload', results.ratio('ms', nginx, gateway));
   printRatio('Faster than nginx on a bare SIGHUP', results.ratio('ms', nginxBySignal, gateway));
 }

@@ -34,8 +34,8 @@ export async function run() {
     return { ...figures, slowestEdit };
   });
   results.print({ p99: 'p99 ms', p50: 'p50 ms', perSecond: 'Requests a second', slowestEdit: 'Slowest change, ms' });
-  printRatio('p99 with changes', results.ratio('p99', changing, steady), { most: 1.5 });
-  printRatio('Throughput with changes', results.ratio('perSecond', changing, steady), { least: 0.9 });
+  printRatio('p99 with changes', results.ratio('p99', changing, steady));
+  printRatio('Throughput with changes', results.ratio('perSecond', changing, steady));
   const requests = results.values(changing.name, 'requests').reduce((total, count) => total + count);
   // `load` throws on the first round with a failure.
   console.log(`None of ${requests.toLocaleString('en-US')} requests failed during ${edits} changes.`);

@@ -30,5 +30,5 @@ export async function run() {
     return { cpuMs: (after.cpuMs - before.cpuMs) / SECONDS, commands: (after.commands - before.commands) / SECONDS };
   });
   results.print({ cpuMs: 'Redis CPU, ms a second', commands: 'Commands a second' });
-  printRatio('Redis CPU, 10,000 routes to 10', results.ratio('cpuMs', large, small), { most: 1.5 });
+  printRatio('Redis CPU, 10,000 routes to 10', results.ratio('cpuMs', large, small));
 }

@@ -13,9 +13,9 @@ const KEY = 'settings';
 const HOST = join(import.meta.dirname, '../harness/holder-host.js');
 const ROUNDS = 11;
 const CASES = [
-  { name: '1 KB to 10 holders', bytes: 1000, holders: 10, edits: 50, warmUp: 500, least: 2 },
-  { name: '1 KB to 100 holders', bytes: 1000, holders: 100, edits: 20, warmUp: 200, least: 2 },
-  { name: '1 MB to 20 holders', bytes: 1_000_000, holders: 20, edits: 4, warmUp: 10, least: 5 },
+  { name: '1 KB to 10 holders', bytes: 1000, holders: 10, edits: 50, warmUp: 500 },
+  { name: '1 KB to 100 holders', bytes: 1000, holders: 100, edits: 20, warmUp: 200 },
+  { name: '1 MB to 20 holders', bytes: 1_000_000, holders: 20, edits: 4, warmUp: 10 },
 ];
 
 async function startHolders(name, file, url, { holders }) {

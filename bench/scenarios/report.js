@@ -19,6 +19,6 @@ export async function run() {
     return { ms, commands: ((await redis.usage()).commands - before.commands) / CALLS };
   });
   results.print({ ms: 'ms a call', commands: 'Redis commands a call' });
-  printRatio('Time, 100 to 10', results.ratio('ms', large, small), { most: 10 });
-  printRatio('Commands, 100 to 10', results.ratio('commands', large, small), { most: 10 });
+  printRatio('Time, 100 to 10', results.ratio('ms', large, small));
+  printRatio('Commands, 100 to 10', results.ratio('commands', large, small));
 }

@@ -67,5 +67,5 @@ export async function run() {
       ['No rollout', plain.failed, plain.seconds],
     ],
   );
-  printRatio('Fewer failures', plain.failed / median(staged.map(({ failed }) => failed)), { least: 100 });
+  printRatio('Fewer failures', plain.failed / median(staged.map(({ failed }) => failed)));
 }

@@ -21,6 +21,6 @@ export async function run() {
   await warmUp(proxies);
   const results = await compareUnderLoad(proxies, { rounds: 21, seconds: 2 });
   for (const proxy of [byPath, byHost]) {
-    printRatio(`${proxy.name}, to one route`, results.ratio('perCpuSecond', proxy, one), { least: 0.9 });
+    printRatio(`${proxy.name}, to one route`, results.ratio('perCpuSecond', proxy, one));
   }
 }

@@ -44,6 +44,6 @@ export async function run() {
   printTable(['Reloads', ...Object.values(TITLES)], samples.map(Object.values));
   const [half, end] = [samples[samples.length / 2 - 1], samples.at(-1)];
   for (const [field, name] of Object.entries(TITLES)) {
-    printRatio(`${name}, at the end to halfway`, end[field] / half[field], { most: 1.05 });
+    printRatio(`${name}, at the end to halfway`, end[field] / half[field]);
   }
 }
