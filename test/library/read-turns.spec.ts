@@ -19,7 +19,7 @@ const startWriter = async (redis) => (await startInstance(redis.url, 'writer', S
 
 test.each([
   ['a write', async (redis, writer) => writer.set(LARGE)],
-  ['a rollout', async (redis, writer) => (await writer.rollout(LARGE)).abort()],
+  ['a rollout', async (redis, writer) => writer.rollout(LARGE)],
   [
     "another program's write",
     async (redis, writer) => redis.client.set('doc', JSON.stringify(LARGE)).then(() => writer.refresh()),
