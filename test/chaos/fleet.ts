@@ -40,7 +40,7 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, repl
     }
     await lives[n][end]();
     // Wrong credentials fail a boot by design, so a start during withdrawn rights is tried again.
-    // That takes no longer than one boot may, so that a boot which hangs is not tried again.
+    // That takes no longer than one boot of this release may, so that such a boot which hangs is not tried again.
     lives[n] = await patiently(starters[n]);
     fleet.witnesses.push(lives[n]);
   }

@@ -7,6 +7,8 @@ import type { Release } from './programs.js';
 export const PRESENCE_MS = 2000;
 /** A boot or a call that takes this long has hung. */
 const HUNG_MS = 60_000;
+/** 0.1.0 hangs if it boots while its Cluster is down. Only it is given up on soon enough to be started again. */
+const BOOT_MS: Record<Release, number> = { current: HUNG_MS, '0.1.0': 15_000 };
 const TIMING = {
   HEARTBEAT_MS: '100',
   STALL_MS: '1000',
@@ -74,10 +76,10 @@ export async function startLife(name: string, release: Release, program: string,
     calls.forEach(({ reject }) => reject({ message: 'dead', inDoubt: true }));
     return 'failed to boot';
   });
-  const outcome = await Promise.race([started, ended, sleep(HUNG_MS, 'hung in its boot', { ref: false })]);
-  if (outcome !== 'started')
-    throw new Error(`${name} has ${outcome}:\n${life.warnings.join('\n')}\n${instance.output}`);
-  return life;
+  const outcome = await Promise.race([started, ended, sleep(BOOT_MS[release], 'hung in its boot', { ref: false })]);
+  if (outcome === 'started') return life;
+  await instance.end();
+  throw new Error(`${name} has ${outcome}:\n${life.warnings.join('\n')}\n${instance.output}`);
 }
 
 export type Life = Awaited<ReturnType<typeof startLife>>;

@@ -46,10 +46,13 @@ export async function startSentinel() {
   /** Promotes the replica while the old primary is still up. */
   async function failover() {
     const old = await current();
-    await eventually(() => client.call('SENTINEL', 'FAILOVER', NAME), 40_000);
     await eventually(async () => {
-      if ((await current()) === old) throw new Error('No failover yet');
-    });
+      const isUnderWay = `${await client.call('SENTINEL', 'MASTER', NAME)}`.includes('failover_in_progress');
+      if ((await current()) !== old) return;
+      // Sentinel drops a failover that it has accepted, if its news of the replica grows stale meanwhile.
+      if (!isUnderWay) await client.call('SENTINEL', 'FAILOVER', NAME);
+      throw new Error('No failover yet');
+    }, 50_000);
   }
 
   return {
