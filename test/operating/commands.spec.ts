@@ -127,6 +127,7 @@ test('the fleet is listed, sent a broadcast, and exits 2 while it cannot use a k
   const { code, out } = await sh(`cli list && cli instances && cli publish clearCache '{region: eu}'`);
   expect([code, b.cleared]).toEqual([0, [{ region: 'eu' }]]);
   expect(out).toMatch(/\nflags +\d+ +2 of 2[^]*\nb +shop +applied[^]*The broadcast is applied on 2 of 2/);
+  expect((await sh('cli publish clearCahce')).out).toContain('No running instance handles this broadcast.');
 
   await redis.client.set('flags', '{"pool":');
   expect(await sh('cli refresh flags')).toMatchObject({ code: 2, out: expect.stringMatching(/b +failed/) });
