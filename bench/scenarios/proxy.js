@@ -35,7 +35,7 @@ export async function run() {
   for (const [workload, peers] of COMPARISONS) {
     console.log(`### ${workload.name}\n`);
     const proxies = [gateway, ...peers].flatMap((peer) => started.get(peer) ?? []);
-    const results = await compareUnderLoad(proxies, { rounds: 5, seconds: 1, workload });
+    const results = await compareUnderLoad(proxies, { rounds: 11, seconds: 1, workload });
     for (const peer of peers) {
       printRatio(`Requests per CPU second, to ${peer.name}`, results.ratio('perCpuSecond', gateway, peer));
     }
