@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { ConfigModule } from '@nestjs/config';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
@@ -9,12 +8,11 @@ import { readEnvironment } from '../environment/read-environment.js';
 import { JsonLog } from '../logging/json-log.js';
 import { loadPlugins } from '../plugins/load-plugins.js';
 import { AppModule } from './app.module.js';
+import { tuneV8 } from './tune-v8.js';
 
 /** Runs one gateway until it is told to stop. */
 export async function serve(pluginFiles: readonly string[]): Promise<void> {
-  // V8 leaves a steady heap little room, and counts passing buffers against it. Large bodies would then bring several
-  // full collections a second.
-  setFlagsFromString('--heap-growing-percent=100');
+  tuneV8();
   // `disconnect` is the end of a parent that forked this process, as `up` does.
   const stopped = new Promise((stop) =>
     ['SIGTERM', 'SIGINT', 'disconnect'].forEach((event) => process.once(event, stop)),
