@@ -6,7 +6,7 @@ import { eventually } from '../support/eventually.js';
 import { healthy, logs, offline, startInstance, statuses } from '../support/instance.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
 import { startRelay } from '../support/relay.js';
-import { tempDir } from '../support/scope.js';
+import { defer, tempDir } from '../support/scope.js';
 
 const GOOD = { pool: 10, payments: false };
 const INITIAL = { pool: 1, payments: true };
@@ -467,7 +467,7 @@ test("one holder's slow `check` does not keep another program's write from the o
   const holders = [];
   let slow;
   for (const id of ['a', 'b']) {
-    const check = ({ pool }) => (pool === 7 && (slow ??= id) === id ? new Promise(() => {}) : undefined);
+    const check = ({ pool }) => (pool === 7 && (slow ??= id) === id ? new Promise(defer) : undefined);
     holders.push(await hold(id, { check }, { timing: { handlerMs: 600_000 } }));
   }
   await redis.client.set('settings', '{"pool":7}');
