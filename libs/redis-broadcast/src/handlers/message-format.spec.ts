@@ -32,11 +32,15 @@ test.each([
   expect(format.decode(text, () => false)).toEqual(format.decode(text));
 });
 
+/** On Node 24.16, JSON.parse itself takes the key `\"` for the key `\\`, once it has seen that one in the same place. */
+const confusesKeys = ['{"probe":1,"\\\\":1}', '{"probe":1,"\\"":1}'].every((text) => '\\' in JSON.parse(text));
+
 test('with the default codec, a message is written and read as by any codec of JSON', () => {
   const plain = new MessageFormat(new Settings({ redis: 'redis://localhost', app: 'shop', codec: { ...jsonCodec } }));
   const awkward = fc.constantFrom('"', '\\', ',', '}', '\n', '__proto__', '7', ',"_broadcast":"', '欧');
   const text = fc.oneof(awkward, fc.string({ minLength: 1 }));
-  const payloads = fc.dictionary(text, fc.oneof(text, fc.jsonValue(), fc.record({ _broadcast: text })));
+  const key = text.filter((name) => !(confusesKeys && name.endsWith('\\')));
+  const payloads = fc.dictionary(key, fc.oneof(text, fc.jsonValue(), fc.record({ _broadcast: text })));
   const property = fc.property(text, payloads, (name, payload) => {
     const wire = onTheWire(name, payload);
     const { handlerName, _broadcast, ...members } = JSON.parse(wire);
