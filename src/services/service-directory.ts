@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { FactoryProvider, OnApplicationShutdown } from '@nestjs/common';
+import type { FactoryProvider, BeforeApplicationShutdown, OnApplicationShutdown } from '@nestjs/common';
 import { type ApplyContext, ConfigStore, type LiveDocument, RedisConnection } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
 import { EventLog } from '../logging/event-log.js';
@@ -38,7 +38,8 @@ const unreachableIn = (value: Services): { what: string; message: string }[] =>
  * Resolves `lb://name` through the service document, whose names match in any letter case, as host names do. A name
  * that the document lacks goes to Nacos, if there is one.
  */
-export class ServiceDirectory implements ServiceResolver, OnApplicationShutdown {
+export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutdown, OnApplicationShutdown {
+  private firstServices?: FirstServices<Services>;
   static readonly provider: FactoryProvider = {
     provide: ServiceDirectory,
     inject: [ConfigStore, RedisConnection, RouteStore, SETTINGS, EventLog],
@@ -60,6 +61,10 @@ export class ServiceDirectory implements ServiceResolver, OnApplicationShutdown 
   }
 
   /** Comes after the proxy has drained. */
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.firstServices?.writing;
+  }
+
   async onApplicationShutdown(): Promise<void> {
     await this.nacos?.close();
   }
@@ -75,7 +80,8 @@ export class ServiceDirectory implements ServiceResolver, OnApplicationShutdown 
       check: (value, { proposed }) => (proposed ? this.refuseUnreachable(value) : undefined),
       apply: (value, context) => this.apply(value, context),
     });
-    await new FirstServices(this.document, routesKey, redis, this.log).store();
+    this.firstServices = new FirstServices(this.document, routesKey, redis, this.log);
+    await this.firstServices.store();
     if (settings.nacos) {
       this.nacos = new NacosServices(settings.nacos, settings.dataDir, this.log, () => this.routedServices());
       await this.nacos.start();

@@ -15,6 +15,9 @@ export const servicesKeyOf = (routesKey: string): string =>
  * from then, so it starts with a copy of those. Any other starts with none, which is stored so that it never gets a copy.
  */
 export class FirstServices<Services> {
+  /** The write of no services, which goes on after the start. Without it, the next start could take a copy. */
+  writing?: Promise<void>;
+
   constructor(
     private readonly document: LiveDocument<Services>,
     private readonly routesKey: string,
@@ -30,7 +33,10 @@ export class FirstServices<Services> {
       const hasTable = await client.exists(this.redis.key(this.routesKey));
       const text = hasTable ? await client.get(this.redis.key(DEFAULT_KEY)) : null;
       // A first write can take seconds, while it waits to hear from instances that are starting too.
-      if (text === null) return void this.write('{}').catch((error) => this.failed(error));
+      if (text === null) {
+        this.writing = this.write('{}').catch((error) => this.failed(error));
+        return;
+      }
       await this.write(text);
       this.log.info({ from: DEFAULT_KEY, to: servicesKeyOf(this.routesKey) }, 'Services copied');
     } catch (error) {

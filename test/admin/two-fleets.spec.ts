@@ -28,6 +28,12 @@ test('fleets with their own routes have their own services and rate buckets, als
   expect(await second.served('/limited')).toBe(429);
 });
 
+test('a new fleet that stops as soon as it has started has stored that it has no services', async () => {
+  const redis = await startRedis();
+  await (await startGateway('g1', redis.url, OTHER)).end('SIGTERM');
+  expect(await redis.client.get('gateway:services:other:routes')).toBe('{}');
+});
+
 test.each([
   [{}, 'gateway:routes', JSON.stringify([SHOP])],
   [OTHER, 'other:routes', JSON.stringify([SHOP])],
