@@ -46,7 +46,7 @@ async function compare(work) {
 
   const results = await interleave([library, watch], ROUNDS, async ({ edit }) => ({ ms: await edit(work.edits) }));
   results.print({ ms: `ms, ${work.name}` });
-  printRatio('Faster than etcd', results.ratio('ms', watch, library), work);
+  printRatio('Faster than etcd', results.ratio('ms', watch, library));
   const before = await redis.usage();
   await library.edit(1);
   console.log(`Bytes through Redis for one edit: ${(await redis.usage()).bytes - before.bytes}\n`);

@@ -39,7 +39,6 @@ const unreachableIn = (value: Services): { what: string; message: string }[] =>
  * that the document lacks goes to Nacos, if there is one.
  */
 export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutdown, OnApplicationShutdown {
-  private firstServices?: FirstServices<Services>;
   static readonly provider: FactoryProvider = {
     provide: ServiceDirectory,
     inject: [ConfigStore, RedisConnection, RouteStore, SETTINGS, EventLog],
@@ -49,6 +48,7 @@ export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutd
 
   document!: LiveDocument<Services>;
   private readonly instances = new InForce<Services, Map<string, readonly ServiceInstance[]>>(() => this.document);
+  private firstServices?: FirstServices<Services>;
   private nacos?: NacosServices;
 
   private constructor(
@@ -60,11 +60,11 @@ export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutd
     return this.instances.current?.get(name.toLowerCase()) ?? this.nacos?.resolve(name) ?? NONE;
   }
 
-  /** Comes after the proxy has drained. */
   async beforeApplicationShutdown(): Promise<void> {
     await this.firstServices?.writing;
   }
 
+  /** Comes after the proxy has drained. */
   async onApplicationShutdown(): Promise<void> {
     await this.nacos?.close();
   }
