@@ -35,10 +35,6 @@ export interface BodySink {
 
 const NO_HEADERS = new HeaderList();
 
-/** Over HTTP/1.1, undici's raw headers are a list of buffers. Its parsed ones have lost their spelling and order. */
-const toHeaderList = (raw: Controller['rawHeaders']): HeaderList =>
-  new HeaderList((raw as Buffer[]).map((item) => item.toString('latin1')));
-
 /** One request on one connection, and then its response. */
 export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
   status = 0;
@@ -102,16 +98,15 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
   }
 
   onRequestUpgrade(controller: Controller, status: number, _parsed: unknown, socket: Duplex): void {
-    // Until the tunnel takes over, an error with no listener would end the process.
-    this.socket = socket.on('error', () => {});
+    this.socket = socket;
     if (this.phase === 'over') return this.cancel();
     this.finish();
-    this.respond(status, toHeaderList(controller.rawHeaders));
+    this.respond(status, this.decode(controller.rawHeaders));
   }
 
   onResponseStart(controller: Controller, status: number): void {
     if (status < 200 || this.phase === 'over') return;
-    const headers = toHeaderList(controller.rawHeaders);
+    const headers = this.decode(controller.rawHeaders);
     if (hasUnknownCoding(headers)) return this.fail('its transfer coding is not "chunked"');
     this.phase = 'reading body';
     if (headers.get('content-length') !== undefined) this.timer?.refresh();
@@ -137,13 +132,18 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
     if (this.endsWithConnection && this.connection.error) return this.fail(this.connection.error.message);
     this.finish();
     this.pool.release(this.connection);
-    const trailers = controller.rawTrailers?.length ? toHeaderList(controller.rawTrailers) : undefined;
+    const trailers = controller.rawTrailers?.length ? this.decode(controller.rawTrailers) : undefined;
     this.deliver((sink) => sink.end(trailers));
   }
 
   onResponseError(_controller: unknown, error: NodeJS.ErrnoException): void {
     // Node reports a name whose addresses all refuse as an AggregateError with a code and no message.
     this.fail(error.message || String(error.code));
+  }
+
+  /** Over HTTP/1.1, undici's raw headers are a list of buffers. Its parsed ones have lost their spelling and order. */
+  private decode(raw: Controller['rawHeaders']): HeaderList {
+    return this.connection.headers.decode(raw as Buffer[]);
   }
 
   private respond(status: number, headers: HeaderList): void {

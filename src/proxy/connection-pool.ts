@@ -1,4 +1,4 @@
-import { buildConnector } from 'undici';
+import { Connector } from './connector.js';
 import { UpstreamConnection } from './upstream-connection.js';
 
 /**
@@ -7,7 +7,7 @@ import { UpstreamConnection } from './upstream-connection.js';
  */
 export class ConnectionPool {
   private readonly idle = new Map<string, UpstreamConnection[]>();
-  private readonly connector = buildConnector({ timeout: 0, allowH2: false });
+  private readonly connector = new Connector();
 
   /** The connection that was used last, being the least likely to have been closed, or else a new one. */
   take(origin: string): UpstreamConnection {

@@ -1,7 +1,6 @@
-// Every use of something that Node or undici does not document. test/proxy/private-apis.spec.ts fails if one changes.
+// Every use of something that Node does not document. test/proxy/private-apis.spec.ts fails if one changes.
 import { type IncomingMessage, ServerResponse } from 'node:http';
 import { Socket } from 'node:net';
-import type { buildConnector } from 'undici';
 
 type WriteError = NodeJS.ErrnoException;
 type WriteCallback = (error?: WriteError | null) => void;
@@ -49,16 +48,3 @@ export function ignoreWriteErrors(socket: Socket, isIgnored: (error: WriteError)
   socket._write = (chunk, encoding, done) => write(chunk, encoding, unlessIgnored(done));
   socket._writev = writev && ((chunks, done) => writev(chunks, unlessIgnored(done)));
 }
-
-/** Shows `intercept` each chunk before whoever reads the socket gets it. It may change the chunk in place. */
-export function interceptReads(socket: Socket, intercept: (chunk: Buffer) => void): void {
-  const push = socket.push.bind(socket);
-  socket.push = (chunk: Buffer | null) => {
-    if (chunk) intercept(chunk);
-    return push(chunk);
-  };
-}
-
-/** undici's connector returns its socket while it is still connecting, although its type does not say so. */
-export const startConnecting = (connector: buildConnector.connector, ...args: Parameters<typeof connector>): Socket =>
-  connector(...args) as unknown as Socket;

@@ -1,7 +1,9 @@
 import type { Socket } from 'node:net';
 import { type buildConnector, Client, type Dispatcher } from 'undici';
 import type { Route } from '../routing/index.js';
-import { ignoreWriteErrors, interceptReads, startConnecting } from './private-apis.js';
+import type { Connector } from './connector.js';
+import { HeaderDecoder } from './header-decoder.js';
+import { ignoreWriteErrors } from './private-apis.js';
 
 const IDLE_MS = 4000;
 const MOST_RESPONSE_HEADER_BYTES = 64 * 1024;
@@ -24,6 +26,7 @@ export class UpstreamConnection {
   isReused = false;
   /** Whether a request has gone out, and not a byte has come back. */
   awaitsFirstByte = false;
+  readonly headers = new HeaderDecoder();
   private readonly client: Client;
   private socket: Socket | undefined;
   private hasRequestBody = false;
@@ -31,12 +34,11 @@ export class UpstreamConnection {
 
   constructor(
     readonly origin: string,
-    connector: buildConnector.connector,
+    private readonly connector: Connector,
     onClosed: (connection: UpstreamConnection) => void,
   ) {
     this.client = new Client(origin, {
-      // The certificate must be the upstream's own, whatever Host the request carries.
-      connect: (options, done) => this.adopt(startConnecting(connector, { ...options, servername: undefined }, done)),
+      connect: (options, settled) => this.connect(options, settled),
       // undici's timers can be a second late, so each attempt keeps its own.
       headersTimeout: 0,
       bodyTimeout: 0,
@@ -65,14 +67,14 @@ export class UpstreamConnection {
     if (!this.isReused) this.socket?.destroy();
   }
 
-  private adopt(socket: Socket): void {
-    this.socket = socket;
-    this.resetDuringUpload = undefined;
-    ignoreWriteErrors(socket, (error) => this.mayHaveAnsweredEarly(error));
-    interceptReads(socket, (chunk) => {
+  private connect(options: buildConnector.Options, settled: buildConnector.Callback): void {
+    const received = (chunk: Buffer): void => {
       if (this.awaitsFirstByte) hideContinue(chunk);
       this.awaitsFirstByte = false;
-    });
+    };
+    this.socket = this.connector.open(options, { settled, received });
+    this.resetDuringUpload = undefined;
+    ignoreWriteErrors(this.socket, (error) => this.mayHaveAnsweredEarly(error));
   }
 
   /**

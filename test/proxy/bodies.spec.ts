@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { eventually } from '../support/eventually.js';
 import { startUpstream } from '../support/http.js';
+import { count, flood, FLOOD_BYTES } from './flood.js';
 import { connect, openConnections, rawUpstream, startProxy, to } from './gateway.js';
 
 const GET = 'GET / HTTP/1.1\r\nHost: a\r\n\r\n';
@@ -88,34 +88,6 @@ describe.each([[[]], [['Retry']]])('with the filters %j', (filters) => {
     expect(await count(response)).toBe(FLOOD_BYTES);
   });
 });
-
-const FLOOD_BYTES = 128 << 20;
-
-/** Writes as fast as the stream allows. */
-function flood(stream) {
-  const chunk = Buffer.alloc(1 << 16);
-  let sent = 0;
-  const pump = () => {
-    while (sent < FLOOD_BYTES) {
-      sent += chunk.length;
-      if (!stream.write(chunk)) return stream.once('drain', pump);
-    }
-    stream.end();
-  };
-  pump();
-  return {
-    async stalled() {
-      for (let before; before !== sent; await sleep(150)) before = sent;
-      return sent;
-    },
-  };
-}
-
-async function count(stream) {
-  let bytes = 0;
-  for await (const chunk of stream) bytes += chunk.length;
-  return bytes;
-}
 
 it('reads from the client no faster than the upstream does', async () => {
   const upstream = await startUpstream('a', () => {});

@@ -2,17 +2,14 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
-import { text } from 'node:stream/consumers';
-import { buildConnector, Client } from 'undici';
+import { Client } from 'undici';
 import {
   attachResponse,
   closeOnlyOnceRead,
   countQueuedBytes,
   detachResponse,
   ignoreWriteErrors,
-  interceptReads,
   isAnswering,
-  startConnecting,
 } from '../../src/proxy/private-apis.js';
 import { eventually } from '../support/eventually.js';
 import { listen } from '../support/ports.js';
@@ -93,19 +90,6 @@ describe.each([1, 2])('after a failed write of %i pieces', (pieces) => {
     await new Promise(setImmediate);
     expect(socket.destroyed).toBe(!isIgnored);
   });
-});
-
-it('changes what a socket has read before its reader sees it', async () => {
-  const socket = net.connect(await listen(net.createServer((peer) => peer.end('aaa'))), '127.0.0.1');
-  interceptReads(socket, (chunk) => chunk.fill('b'));
-  expect(await text(socket)).toBe('bbb');
-});
-
-it("gets the socket of undici's connector before it has connected", async () => {
-  const { hostname, port, protocol } = new URL((await rawUpstream(() => {})).url);
-  const socket = startConnecting(buildConnector({ timeout: 0 }), { hostname, port, protocol }, () => {});
-  expect(socket.connecting).toBe(true);
-  socket.destroy();
 });
 
 it('has an undici that hangs up on 100 Continue, but passes over a 102', async () => {

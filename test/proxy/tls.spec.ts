@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import https from 'node:https';
@@ -22,6 +23,8 @@ const SERVE = `
   console.log('port', server.port);
 `;
 
+const LARGE = randomBytes(4 * 1024 * 1024).toString('hex');
+
 let upstreamPort, port;
 beforeAll(async () => {
   const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(tempDir(), name));
@@ -29,7 +32,11 @@ beforeAll(async () => {
   execFileSync('openssl', [...options.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
   const server = https.createServer(
     { key: readFileSync(key), cert: readFileSync(cert) },
-    ({ headers, socket }, response) => response.end(`${headers.host} ${socket.servername}`),
+    ({ headers, socket, url }, response) => {
+      if (url === '/resumed') response.setHeader('Connection', 'close').end(String(socket.isSessionReused()));
+      else if (url === '/large') response.end(LARGE);
+      else response.end(`${headers.host} ${socket.servername}`);
+    },
   );
   new WebSocketServer({ server }).on('connection', (socket) => socket.send('hello'));
   upstreamPort = await listen(server);
@@ -37,6 +44,8 @@ beforeAll(async () => {
   const uris = {
     named: 'https://localhost:PORT',
     misnamed: 'https://127.0.0.1:PORT',
+    resumed: 'https://localhost:PORT',
+    large: 'https://localhost:PORT',
     ws: 'wss://localhost:PORT',
     lb: 'lb:https://a',
   };
@@ -68,6 +77,16 @@ it.each(['/named', '/lb'])('verifies the upstream of %s by its own name, whateve
 
 it('does not let a client’s Host vouch for a certificate', async () => {
   expect((await request(port, { path: '/misnamed', headers: { host: 'localhost' } })).status).toBe(502);
+});
+
+it('resumes a TLS session on a new connection', async () => {
+  await request(port, { path: '/resumed' });
+  expect((await request(port, { path: '/resumed' })).text).toBe('true');
+});
+
+it('keeps large responses apart that are read at the same time', async () => {
+  const responses = await Promise.all([1, 2, 3, 4].map(() => request(port, { path: '/large' })));
+  expect(responses.map(({ text }) => text === LARGE)).toEqual([true, true, true, true]);
 });
 
 it('relays wss://', async () => {

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { Agent } from 'node:http';
+import { Agent, get } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { WebSocket, WebSocketServer } from 'ws';
 import { eventually } from '../support/eventually.js';
 import { startUpstream } from '../support/http.js';
 import { freePort } from '../support/ports.js';
+import { count, flood, FLOOD_BYTES } from './flood.js';
 import { connect, openConnections, rawUpstream, startProxy, to } from './gateway.js';
 
 const HANDSHAKE = 'GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n';
@@ -64,6 +65,19 @@ it('passes on bytes that came along with either half of the handshake', async ()
   );
   const client = await connect((await startProxy([to(upstream)])).port, `${HANDSHAKE}early`);
   await eventually(() => expect(client.received).toMatch(/^HTTP\/1.1 101.*hello early$/s));
+});
+
+it('reads from the upstream no faster than the client does', async () => {
+  let flow;
+  const upstream = await rawUpstream((socket) => {
+    socket.write(ACCEPTED);
+    flow = flood(socket);
+  });
+  const { port } = await startProxy([to(upstream)]);
+  const headers = { connection: 'upgrade', upgrade: 'websocket' };
+  const [, socket, first] = await once(get({ port, host: '127.0.0.1', headers, agent: false }), 'upgrade');
+  expect(await flow.stalled()).toBeLessThan(FLOOD_BYTES / 2);
+  expect(first.length + (await count(socket))).toBe(FLOOD_BYTES);
 });
 
 it('relays the upstream’s refusal whole', async () => {
