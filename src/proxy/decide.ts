@@ -12,6 +12,7 @@ import {
 import type { ProxyContext } from './context.js';
 import { forwardedHeaders } from './forwarding.js';
 import { hasUnknownCoding } from './hop-by-hop.js';
+import type { Peer } from './peer.js';
 import { readRequest, type RequestHead } from './read-request.js';
 import { isLooping } from './via.js';
 
@@ -48,7 +49,7 @@ export const replyToError = (error: unknown): Reply =>
 export function decide(
   { options, trusted, defaultCors }: ProxyContext,
   head: RequestHead,
-  peerAddress: string,
+  peer: Peer,
   dryRun?: { draws: Draws },
 ): Decision {
   const table = options.table();
@@ -60,10 +61,10 @@ export function decide(
     earlyReply: undefined,
   };
   try {
-    const request = (decision.request = readRequest(head, peerAddress, trusted));
+    const request = (decision.request = readRequest(head, peer, trusted));
     const route = table?.match(request, dryRun?.draws);
     if (route) {
-      const headers = forwardedHeaders(request, head.httpVersion);
+      const headers = forwardedHeaders(request, peer.hopTo(request.host).headers, head.httpVersion);
       overwrite(headers, options.requestHeaders?.(request));
       decision.exchange = new Exchange(route, request, headers, dryRun !== undefined);
     }

@@ -1,6 +1,6 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { HeaderList } from '../routing/index.js';
+import { HeaderList, isSameName } from '../routing/index.js';
 import { serializeHead } from './serialize-head.js';
 
 /**
@@ -8,7 +8,7 @@ import { serializeHead } from './serialize-head.js';
  * has let go of the socket by now, so the server gets it anew, with the request put back without its offer.
  */
 export function declineUpgrade(server: Server, incoming: IncomingMessage, socket: Duplex, unparsed: Buffer): void {
-  const headers = new HeaderList(incoming.rawHeaders).without((name) => name === 'upgrade');
+  const headers = new HeaderList(incoming.rawHeaders).without((name) => isSameName(name, 'upgrade'));
   const head = serializeHead(`${incoming.method} ${incoming.url} HTTP/${incoming.httpVersion}`, headers);
   socket.unshift(Buffer.concat([head, unparsed]));
   server.emit('connection', socket);

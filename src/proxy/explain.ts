@@ -8,13 +8,13 @@ import {
   messageOf,
   type NearMiss,
   type Outcome,
-  plainAddress,
   Reply,
   type Route,
   type RouteTable,
 } from '../routing/index.js';
 import type { ProxyContext } from './context.js';
 import { decide, decideFallback, NO_ROUTE, replyToError, type EarlyReply } from './decide.js';
+import { Peer } from './peer.js';
 import type { RequestHead } from './read-request.js';
 import { noInstance, NOTHING_CALLED } from './upstream-call.js';
 
@@ -52,8 +52,8 @@ export async function explain(context: ProxyContext, trial: TrialRequest): Promi
   if (refusal) return { routeId: null, ...endingOf(refusal), variables: {}, rejected: [] };
 
   const draws: Draws = new Map();
-  const peerAddress = plainAddress(trial.remoteAddress ?? '127.0.0.1');
-  const { table, request, exchange, earlyReply } = decide(context, head, peerAddress, { draws });
+  const peer = new Peer(trial.remoteAddress ?? '127.0.0.1', context.trusted);
+  const { table, request, exchange, earlyReply } = decide(context, head, peer, { draws });
   const ending = await follow(context, table, exchange, earlyReply, []).catch((error) => endingOf(replyToError(error)));
   return {
     routeId: exchange?.route.id ?? null,

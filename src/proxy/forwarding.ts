@@ -3,6 +3,9 @@ import type { Exchange, HeaderList, RouteRequest } from '../routing/index.js';
 import { endToEnd } from './hop-by-hop.js';
 import { viaEntry } from './via.js';
 
+/** What each forwarding header says of one hop. */
+export type HopHeaders = readonly { name: string; value: string }[];
+
 export const DEFAULT_PORTS: Record<string, string> = { http: '80', https: '443' };
 
 // To a CGI or WSGI upstream, an underscore is a hyphen.
@@ -14,20 +17,24 @@ export function portIn(host: string): string {
 }
 
 /** The headers to send on, with this hop added. Filters come after, so no client can undo their work. */
-export function forwardedHeaders({ host, sender, headers: received }: RouteRequest, httpVersion: string): HeaderList {
+export function forwardedHeaders(
+  { sender, headers: received }: RouteRequest,
+  ownHop: HopHeaders,
+  httpVersion: string,
+): HeaderList {
   const headers = endToEnd(received);
   headers.add('Via', viaEntry(httpVersion));
-  const ownHop = describeHop(sender.peerAddress, 'http', host);
   if (!received.hasName(isForwarding)) {
-    for (const [name, value] of ownHop) headers.add(name, value);
+    for (const { name, value } of ownHop) headers.add(name, value);
     return headers;
   }
   // A proxy before us seldom writes all five. In the others, our own hop must not pass for the client's.
-  const [scheme = '', clientHost = ''] = sender.baseUrl.split('://');
-  describeHop(sender.clientAddress, scheme, clientHost).forEach(([name, clientValue], at) => {
-    const ownValue = ownHop[at]?.[1] as string;
-    if (clientValue !== ownValue && headers.isBlank(name)) headers.add(name, clientValue);
-    append(headers, name, ownValue);
+  const { clientAddress, baseUrl } = sender;
+  const colon = baseUrl.indexOf(':');
+  const clientHop = describeHop(clientAddress, baseUrl.slice(0, colon), baseUrl.slice(colon + '://'.length));
+  ownHop.forEach(({ name, value }, at) => {
+    const clientValue = clientHop[at]?.value as string;
+    append(headers, name, value, clientValue === value ? '' : clientValue);
   });
   return headers;
 }
@@ -47,18 +54,23 @@ export function addForwardedPrefix({ request, path, headers, notesPrefix }: Exch
 
 const withoutFinalSlash = (path: string): string => (path.endsWith('/') ? path.slice(0, -1) : path);
 
-function append(headers: HeaderList, name: string, value: string): void {
-  headers.update(name, (earlier) => [[...earlier.filter(Boolean), value].join()]);
+/** Leaves one line, which ends in `value`. `otherwise` stands in for earlier values if there are none. */
+function append(headers: HeaderList, name: string, value: string, otherwise = ''): void {
+  const written = headers.count(name) > 1 ? headers.all(name).filter(Boolean).join() : headers.get(name);
+  const earlier = written || otherwise;
+  headers.set(name, earlier ? `${earlier},${value}` : value);
 }
 
-/** What each forwarding header says of one hop. */
-function describeHop(address: string, scheme: string, host: string): [name: string, value: string][] {
+export function describeHop(address: string, scheme: string, host: string): HopHeaders {
   const node = address.includes(':') ? `"[${address}]"` : address;
   return [
-    ['X-Forwarded-For', address],
-    ['X-Forwarded-Proto', scheme],
-    ['X-Forwarded-Host', host],
-    ['X-Forwarded-Port', portIn(host) || (DEFAULT_PORTS[scheme] as string)],
-    ['Forwarded', `proto=${scheme};host=${host && !host.includes(':') ? host : `"${host}"`};for=${node}`],
+    { name: 'X-Forwarded-For', value: address },
+    { name: 'X-Forwarded-Proto', value: scheme },
+    { name: 'X-Forwarded-Host', value: host },
+    { name: 'X-Forwarded-Port', value: portIn(host) || (DEFAULT_PORTS[scheme] as string) },
+    {
+      name: 'Forwarded',
+      value: `proto=${scheme};host=${host && !host.includes(':') ? host : `"${host}"`};for=${node}`,
+    },
   ];
 }

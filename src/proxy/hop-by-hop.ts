@@ -1,6 +1,6 @@
-import type { HeaderList } from '../routing/index.js';
+import { type HeaderList, isNameAmong, isSameName } from '../routing/index.js';
 
-const HOP_BY_HOP = new Set([
+const isHopByHop = isNameAmong([
   'connection',
   'keep-alive',
   'proxy-authenticate',
@@ -15,15 +15,13 @@ const HOP_BY_HOP = new Set([
   'expect',
 ]);
 
-const isHopByHop = (name: string): boolean => HOP_BY_HOP.has(name);
-
 /** A copy without the headers that concern only one connection (RFC 9110, section 7.6.1). */
 export function endToEnd(headers: HeaderList): HeaderList {
-  const connection = headers.joined('connection').toLowerCase();
-  if (connection === '' || connection === 'keep-alive') return headers.without(isHopByHop);
-  const named = new Set(connection.split(',').map((name) => name.trim()));
+  const connection = headers.joined('connection');
+  if (connection === '' || isSameName(connection, 'keep-alive')) return headers.without(isHopByHop);
+  const named = new Set(connection.split(',').map((name) => name.trim().toLowerCase()));
   named.delete('host');
-  return headers.without((name) => isHopByHop(name) || named.has(name));
+  return headers.without((name) => isHopByHop(name) || named.has(name.toLowerCase()));
 }
 
 /** Such a body cannot be passed on: the header that says how it is coded does not travel. */

@@ -5,7 +5,6 @@ import {
   type Exchange,
   HeaderList,
   type Outcome,
-  plainAddress,
   Reply,
   type Route,
   type RouteRequest,
@@ -18,6 +17,7 @@ import { decide, decideFallback, replyToError, type EarlyReply } from './decide.
 import { atEndOfTurn } from './end-of-turn.js';
 import { addForwardedPrefix } from './forwarding.js';
 import type { RequestObserver } from './options.js';
+import type { Peer } from './peer.js';
 import { closeOnlyOnceRead } from './private-apis.js';
 import { hasBody, RequestBody } from './request-body.js';
 import { CANCELLED, NOTHING_CALLED, UpstreamCall } from './upstream-call.js';
@@ -30,7 +30,6 @@ export type RequestKind = 'plain' | 'continue' | 'websocket';
 /** One request from a client: has it decided on, calls the upstream, and responds. */
 export class ProxyRequest {
   private readonly startedAt = performance.now();
-  private readonly peerAddress: string;
   private readonly response: ClientResponse;
   private readonly body: RequestBody | undefined;
   private observer: RequestObserver | undefined;
@@ -49,12 +48,12 @@ export class ProxyRequest {
 
   constructor(
     private readonly context: ProxyContext,
+    private readonly peer: Peer,
     private readonly incoming: IncomingMessage,
     private readonly outgoing: ServerResponse,
     private readonly kind: RequestKind,
   ) {
     const { clientMs } = context.timeouts;
-    this.peerAddress = plainAddress(incoming.socket.remoteAddress ?? '');
     this.response = new ClientResponse(outgoing, clientMs);
     if (!hasBody(incoming)) return;
     this.body = new RequestBody(incoming, clientMs, {
@@ -65,7 +64,7 @@ export class ProxyRequest {
 
   start(): void {
     this.observer = this.context.options.observer?.();
-    const { table, request, exchange, corsHeaders, earlyReply } = decide(this.context, this.incoming, this.peerAddress);
+    const { table, request, exchange, corsHeaders, earlyReply } = decide(this.context, this.incoming, this.peer);
     // Only a filter around the call can name a fallback. A long response must not keep a whole table alive for nothing.
     if (exchange?.route.wrapsCall) this.table = table;
     this.request = request;
@@ -99,7 +98,7 @@ export class ProxyRequest {
       path: this.request?.path ?? (this.incoming.url?.split('?')[0] as string),
       status: this.status || CANCELLED.status,
       ms: performance.now() - this.startedAt,
-      clientAddress: this.request?.sender.clientAddress ?? this.peerAddress,
+      clientAddress: this.request?.sender.clientAddress ?? this.peer.address,
       error: this.response.error ?? this.error,
     });
   }

@@ -40,7 +40,7 @@ export class ProxyServer {
       .on('upgrade', (incoming, socket, unparsed) => this.upgrade(incoming, socket as Socket, unparsed));
     // By default Node drops the headers past a count in silence. Their total size stays limited.
     this.server.maxHeadersCount = 0;
-    this.sockets = new ClientSockets(this.server);
+    this.sockets = new ClientSockets(this.server, this.context.trusted);
     this.probes = options.probes && new Probes(this.context, options.probes);
   }
 
@@ -69,7 +69,7 @@ export class ProxyServer {
   private serve(incoming: IncomingMessage, outgoing: ServerResponse, kind: RequestKind): void {
     if (!outgoing.socket) return afterEarlierResponses(outgoing, () => this.serve(incoming, outgoing, kind));
     if (outgoing.socket.destroyed) return;
-    const request = new ProxyRequest(this.context, incoming, outgoing, kind);
+    const request = new ProxyRequest(this.context, this.sockets.peerOf(incoming.socket), incoming, outgoing, kind);
     outgoing.on('close', () => request.close());
     request.start();
   }

@@ -10,6 +10,7 @@ export { asGuard, type Outcome, type UpstreamResponse } from './filters/filter.j
 export { digest } from './filters/key-resolvers.js';
 export type { Allowance, RateLimit, RateLimitStore } from './filters/token-buckets.js';
 export { HeaderList } from './http/header-list.js';
+export { isNameAmong, isSameName } from './http/header-names.js';
 export { BadRequestError, Reply } from './http/reply.js';
 export { RouteRequest } from './http/route-request.js';
 export { encodeUnprintable } from './http/url-text.js';

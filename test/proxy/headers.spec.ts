@@ -132,6 +132,28 @@ describe('forwarding headers', () => {
     await eventually(() => expect(wary.finished).toEqual([done]));
   });
 
+  it('follow the Host of each request on a connection', async () => {
+    const client = await connect((await start([])).port);
+    for (const host of ['a.test', 'b.test:81', 'a.test']) {
+      client.received = '';
+      client.socket.write(`GET / HTTP/1.1\r\nHost: ${host}\r\n\r\n`);
+      await eventually(() => expect(client.received).toContain(`"x-base":"http://${host}"`));
+      expect(client.received).toContain(`"x-forwarded-host":"${host}"`);
+    }
+    client.socket.write('GET / HTTP/1.1\r\nHost: a.test/b\r\n\r\n');
+    await eventually(() => expect(client.received).toContain('one valid Host header'));
+  });
+
+  it('pass over empty values from a trusted proxy', async () => {
+    const blank = { 'x-forwarded-for': ['', '192.0.2.7', ''], 'x-forwarded-proto': ['', ''], 'x-forwarded-host': '' };
+    const { json } = await (await start(['127.0.0.1'])).send('/', { headers: { host: 'erp.test', ...blank } });
+    expect(json.headers).toMatchObject({
+      'x-forwarded-for': '192.0.2.7,127.0.0.1',
+      'x-forwarded-proto': 'http',
+      'x-forwarded-host': 'erp.test',
+    });
+  });
+
   it('all name the client first, even those that a trusted proxy did not write', async () => {
     const trusting = await start(['127.0.0.1']);
     const fromNginx = { host: 'erp.test', 'x-forwarded-for': '192.0.2.7', 'x-forwarded-proto': 'https' };
@@ -159,6 +181,20 @@ describe('forwarding headers', () => {
       expect(trusting.finished.map((done) => done.clientAddress)).toEqual(['192.0.2.7', '2001:db8::1']),
     );
   });
+});
+
+it('gives each response on an upstream connection its own headers, whatever filters did to the last', async () => {
+  const heads = ['X-A: ab\r\nX-B: 1', 'X-A: ab\r\nX-B: 1', 'x-a: ac', 'X-B: \r\nX-A: a\xe9', 'X-A: a'];
+  const unsent = [...heads];
+  const raw = await rawUpstream((socket) =>
+    socket.write(`HTTP/1.1 200 OK\r\n${unsent.shift()}\r\nX-Gone: 1\r\nContent-Length: 0\r\n\r\n`, 'latin1'),
+  );
+  const client = await connect((await startProxy([to(raw, { filters: ['RemoveResponseHeader=X-Gone'] })])).port);
+  for (const head of heads) {
+    client.received = '';
+    client.socket.write('GET / HTTP/1.1\r\nHost: a\r\n\r\n');
+    await eventually(() => expect(client.received).toContain(`200 OK\r\n${head}\r\nContent-Length: 0\r\n`));
+  }
 });
 
 it('refuses a response in a transfer coding that it cannot pass on', async () => {

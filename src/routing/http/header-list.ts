@@ -1,9 +1,4 @@
-const isNamed = (candidate: string | undefined, lowerName: string): boolean =>
-  candidate?.length === lowerName.length && candidate.toLowerCase() === lowerName;
-
-const asVariable = (name: string): string => name.toLowerCase().replace(/\W/g, '_');
-
-const isAlike = (a: string, b: string): boolean => a.length === b.length && asVariable(a) === asVariable(b);
+import { isSameName, isSameVariable } from './header-names.js';
 
 /** Header lines in their order and spelling, as Node and undici take them: `[name, value, name, value, ...]`. */
 export class HeaderList {
@@ -11,25 +6,30 @@ export class HeaderList {
 
   /** The value of the first line with this name. */
   get(name: string): string | undefined {
-    const lowerName = name.toLowerCase();
-    for (let at = 0; at < this.raw.length; at += 2) if (isNamed(this.raw[at], lowerName)) return this.raw[at + 1];
+    for (let at = 0; at < this.raw.length; at += 2)
+      if (isSameName(this.raw[at] as string, name)) return this.raw[at + 1];
     return undefined;
   }
 
   /** The value of each line with this name. */
   all(name: string): string[] {
-    const lowerName = name.toLowerCase();
     const values: string[] = [];
     for (let at = 0; at < this.raw.length; at += 2) {
-      if (isNamed(this.raw[at], lowerName)) values.push(this.raw[at + 1] as string);
+      if (isSameName(this.raw[at] as string, name)) values.push(this.raw[at + 1] as string);
     }
     return values;
   }
 
   /** The values of all lines with this name, separated by commas. Empty if there are none. */
   joined(name: string): string {
-    const values = this.all(name);
-    return values.length > 1 ? values.join() : (values[0] ?? '');
+    return this.count(name) > 1 ? this.all(name).join() : (this.get(name) ?? '');
+  }
+
+  /** How many lines have this name. */
+  count(name: string): number {
+    let lines = 0;
+    for (let at = 0; at < this.raw.length; at += 2) if (isSameName(this.raw[at] as string, name)) lines++;
+    return lines;
   }
 
   /** Whether any line's name, as it is spelt, passes the test. */
@@ -55,10 +55,8 @@ export class HeaderList {
 
   /** Also removes what a CGI, WSGI or PHP server would take for this header, such as `X_User` for `X-User`. */
   remove(name: string): void {
-    const lowerName = name.toLowerCase();
     for (let at = this.raw.length - 2; at >= 0; at -= 2) {
-      const other = this.raw[at] as string;
-      if (isNamed(other, lowerName) || isAlike(other, name)) this.raw.splice(at, 2);
+      if (isSameVariable(this.raw[at] as string, name)) this.raw.splice(at, 2);
     }
   }
 
@@ -73,12 +71,12 @@ export class HeaderList {
     return this.raw.flatMap((name, at): [string, string][] => (at % 2 ? [] : [[name, this.raw[at + 1] as string]]));
   }
 
-  /** A copy without the lines whose lower-case name is `unwanted`. */
-  without(unwanted: (lowerName: string) => boolean): HeaderList {
+  /** A copy without the lines whose name, as it is spelt, is `unwanted`. */
+  without(unwanted: (name: string) => boolean): HeaderList {
     const kept: string[] = [];
     for (let at = 0; at < this.raw.length; at += 2) {
       const name = this.raw[at] as string;
-      if (!unwanted(name.toLowerCase())) kept.push(name, this.raw[at + 1] as string);
+      if (!unwanted(name)) kept.push(name, this.raw[at + 1] as string);
     }
     return new HeaderList(kept);
   }

@@ -1,14 +1,14 @@
 import type { HeaderList } from './header-list.js';
 import { BadRequestError } from './reply.js';
-import { decode, type Parameter, parseQuery, refuseDotSegments, withoutMatrix } from './url-text.js';
+import { decode, type Parameter, parseQuery, refuseDotSegments, splitPath, withoutMatrix } from './url-text.js';
 
 /** Who sent a request, as far as trusted proxies tell. */
 export interface Sender {
   /** The other end of the socket. */
-  peerAddress: string;
-  clientAddress: string;
+  readonly peerAddress: string;
+  readonly clientAddress: string;
   /** `scheme://host[:port]` as the client wrote it. */
-  baseUrl: string;
+  readonly baseUrl: string;
 }
 
 const FINAL_DOT = /\.(?=(?::[\d*]*)?$)/;
@@ -43,7 +43,7 @@ export class RouteRequest {
     this.path = mark < 0 ? target : target.slice(0, mark);
     this.query = mark < 0 ? undefined : target.slice(mark + 1);
     refuseDotSegments(this.path);
-    const segments = this.path.slice(1).split('/');
+    const segments = splitPath(this.path);
     this.segments = /[%;\x80-\xff]/.test(this.path) ? segments.map((raw) => decode(withoutMatrix(raw))) : segments;
   }
 

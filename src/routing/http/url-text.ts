@@ -8,6 +8,15 @@ export function refuseDotSegments(path: string): void {
   if (DOT_SEGMENT.test(path)) throw new BadRequestError('The path has a "." or ".." segment.');
 }
 
+/** What stands after each slash. For a short text, `split` takes several times as long. */
+export function splitPath(path: string): string[] {
+  const segments: string[] = [];
+  let start = 1;
+  for (let slash; (slash = path.indexOf('/', start)) >= 0; start = slash + 1) segments.push(path.slice(start, slash));
+  segments.push(path.slice(start));
+  return segments;
+}
+
 const escapeBytes = (text: string): string => Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
 
 /** Makes a function that percent-encodes, as UTF-8, whatever `unsafe` matches. */

@@ -54,7 +54,10 @@ export const forwardAuth = defineFilter({
     return {
       async request(exchange) {
         const { headers } = exchange;
-        const sent = [...headers.without((name) => !sentNames.has(name)).raw, ...forwardedHeaders(exchange)];
+        const sent = [
+          ...headers.without((name) => !sentNames.has(name.toLowerCase())).raw,
+          ...forwardedHeaders(exchange),
+        ];
         const answer = await get(url, sent, timeout).catch((error: unknown) => unavailable(messageOf(error)));
         if (answer instanceof Reply) return answer;
         if (answer.status < 200 || answer.status > 299) return refusal(answer);
