@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { FactoryProvider, BeforeApplicationShutdown, OnApplicationShutdown } from '@nestjs/common';
+import type { FactoryProvider, OnApplicationShutdown } from '@nestjs/common';
 import { type ApplyContext, ConfigStore, type LiveDocument, RedisConnection } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
 import { EventLog } from '../logging/event-log.js';
@@ -38,7 +38,7 @@ const unreachableIn = (value: Services): { what: string; message: string }[] =>
  * Resolves `lb://name` through the service document, whose names match in any letter case, as host names do. A name
  * that the document lacks goes to Nacos, if there is one.
  */
-export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutdown, OnApplicationShutdown {
+export class ServiceDirectory implements ServiceResolver, OnApplicationShutdown {
   static readonly provider: FactoryProvider = {
     provide: ServiceDirectory,
     inject: [ConfigStore, RedisConnection, RouteStore, SETTINGS, EventLog],
@@ -48,7 +48,6 @@ export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutd
 
   document!: LiveDocument<Services>;
   private readonly instances = new InForce<Services, Map<string, readonly ServiceInstance[]>>(() => this.document);
-  private firstServices?: FirstServices<Services>;
   private nacos?: NacosServices;
 
   private constructor(
@@ -58,10 +57,6 @@ export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutd
 
   resolve(name: string): ReturnType<ServiceResolver['resolve']> {
     return this.instances.current?.get(name.toLowerCase()) ?? this.nacos?.resolve(name) ?? NONE;
-  }
-
-  async beforeApplicationShutdown(): Promise<void> {
-    await this.firstServices?.writing;
   }
 
   /** Comes after the proxy has drained. */
@@ -80,8 +75,7 @@ export class ServiceDirectory implements ServiceResolver, BeforeApplicationShutd
       check: (value, { proposed }) => (proposed ? this.refuseUnreachable(value) : undefined),
       apply: (value, context) => this.apply(value, context),
     });
-    this.firstServices = new FirstServices(this.document, routesKey, redis, this.log);
-    await this.firstServices.store();
+    await new FirstServices(this.document, routesKey, redis, this.log).store();
     if (settings.nacos) {
       this.nacos = new NacosServices(settings.nacos, settings.dataDir, this.log, () => this.routedServices());
       await this.nacos.start();

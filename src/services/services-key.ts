@@ -15,9 +15,6 @@ export const servicesKeyOf = (routesKey: string): string =>
  * from then, so it starts with a copy of those. Any other starts with none, which is stored so that it never gets a copy.
  */
 export class FirstServices<Services> {
-  /** The write of no services, which goes on after the start. Without it, the next start could take a copy. */
-  writing?: Promise<void>;
-
   constructor(
     private readonly document: LiveDocument<Services>,
     private readonly routesKey: string,
@@ -28,20 +25,30 @@ export class FirstServices<Services> {
   /** Waits for one attempt, if there is anything to copy. While Redis is away, more follow in the background. */
   async store(): Promise<void> {
     if (this.routesKey === DEFAULT_ROUTES_KEY || this.document.revision > 0) return;
-    const { client } = this.redis;
     try {
-      const hasTable = await client.exists(this.redis.key(this.routesKey));
-      const text = hasTable ? await client.get(this.redis.key(DEFAULT_KEY)) : null;
-      // A first write can take seconds, while it waits to hear from instances that are starting too.
-      if (text === null) {
-        this.writing = this.write('{}').catch((error) => this.failed(error));
-        return;
-      }
+      const text = await this.servicesToCopy();
+      if (text === null) return await this.startWithNone();
       await this.write(text);
       this.log.info({ from: DEFAULT_KEY, to: servicesKeyOf(this.routesKey) }, 'Services copied');
     } catch (error) {
       this.failed(error);
     }
+  }
+
+  private async servicesToCopy(): Promise<string | null> {
+    const { client } = this.redis;
+    const mayBeOld = (await client.exists(this.redis.key(this.routesKey))) && !(await client.exists(this.markKey));
+    return mayBeOld ? client.get(this.redis.key(DEFAULT_KEY)) : null;
+  }
+
+  /** A first write can take seconds, while it waits to hear from instances that are starting too. A mark stands in for it. */
+  private async startWithNone(): Promise<void> {
+    await this.redis.client.set(this.markKey, '1');
+    this.write('{}').catch((error) => this.failed(error));
+  }
+
+  private get markKey(): string {
+    return this.redis.key(`gateway:own-services:${this.routesKey}`);
   }
 
   private async write(text: string): Promise<void> {

@@ -28,11 +28,17 @@ test('fleets with their own routes have their own services and rate buckets, als
   expect(await second.served('/limited')).toBe(429);
 });
 
-test('a new fleet that stops as soon as it has started has stored that it has no services', async () => {
-  const redis = await startRedis();
-  await (await startGateway('g1', redis.url, OTHER)).end('SIGTERM');
-  expect(await redis.client.get('gateway:services:other:routes')).toBe('{}');
-});
+test.each(['SIGTERM', 'SIGKILL'])(
+  'a new fleet that gets %s as soon as it has started takes no services later',
+  async (signal) => {
+    const redis = await startRedis();
+    await redis.client.set('gateway:services', JSON.stringify({ shop: ['http://127.0.0.1:1'] }));
+    await (await startGateway('g1', redis.url, OTHER)).end(signal);
+    await redis.client.set('other:routes', JSON.stringify([SHOP]));
+    await startGateway('g1', redis.url, OTHER);
+    await eventually(async () => expect(await redis.client.get('gateway:services:other:routes')).toBe('{}'));
+  },
+);
 
 test.each([
   [{}, 'gateway:routes', JSON.stringify([SHOP])],
