@@ -143,7 +143,7 @@ export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
 
   /** Over HTTP/1.1, undici's raw headers are a list of buffers. Its parsed ones have lost their spelling and order. */
   private decode(raw: Controller['rawHeaders']): HeaderList {
-    return this.connection.headers.decode(raw as Buffer[]);
+    return this.connection.headerDecoder.decode(raw as Buffer[]);
   }
 
   private respond(status: number, headers: HeaderList): void {

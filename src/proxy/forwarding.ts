@@ -34,7 +34,8 @@ export function forwardedHeaders(
   const clientHop = describeHop(clientAddress, baseUrl.slice(0, colon), baseUrl.slice(colon + '://'.length));
   ownHop.forEach(({ name, value }, at) => {
     const clientValue = clientHop[at]?.value as string;
-    append(headers, name, value, clientValue === value ? '' : clientValue);
+    const differsForClient = clientValue !== value;
+    append(headers, name, value, differsForClient ? clientValue : '');
   });
   return headers;
 }
@@ -54,10 +55,10 @@ export function addForwardedPrefix({ request, path, headers, notesPrefix }: Exch
 
 const withoutFinalSlash = (path: string): string => (path.endsWith('/') ? path.slice(0, -1) : path);
 
-/** Leaves one line, which ends in `value`. `otherwise` stands in for earlier values if there are none. */
-function append(headers: HeaderList, name: string, value: string, otherwise = ''): void {
+/** Leaves one line, which ends in `value`. If the header has no value yet, `firstIfBlank` goes before it. */
+function append(headers: HeaderList, name: string, value: string, firstIfBlank = ''): void {
   const written = headers.count(name) > 1 ? headers.all(name).filter(Boolean).join() : headers.get(name);
-  const earlier = written || otherwise;
+  const earlier = written || firstIfBlank;
   headers.set(name, earlier ? `${earlier},${value}` : value);
 }
 

@@ -1,16 +1,11 @@
-import { type AddressRanges, BadRequestError, plainAddress, type RouteRequest } from '../routing/index.js';
+import { type AddressRanges, plainAddress, type RouteRequest } from '../routing/index.js';
 import { describeHop, type HopHeaders } from './forwarding.js';
-
-const HOST = /^(?:[\w.~%-]*|\[[\da-f:.]+\])(?::\d*)?$/i;
-
-export const isHost = (text: string): boolean => HOST.test(text);
-
-export const badHost = (): Error => new BadRequestError('The request must have one valid Host header.');
+import { badHost, isValidHost } from './host-header.js';
 
 /** The step from a peer to the gateway. */
 interface Hop {
   host: string;
-  /** Unless trusted forwarding headers name another. */
+  /** The peer itself as a request's sender. */
   sender: RouteRequest['sender'];
   headers: HopHeaders;
 }
@@ -27,10 +22,10 @@ export class Peer {
     this.isTrusted = trusted.has(this.address);
   }
 
-  /** Throws if `host` is none. */
+  /** Throws if `host` is not valid. */
   hopTo(host: string): Hop {
     if (this.lastHop?.host === host) return this.lastHop;
-    if (!isHost(host)) throw badHost();
+    if (!isValidHost(host)) throw badHost();
     const { address } = this;
     const sender = { peerAddress: address, clientAddress: address, baseUrl: `http://${host}` };
     return (this.lastHop = { host, sender, headers: describeHop(address, 'http', host) });

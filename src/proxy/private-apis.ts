@@ -1,9 +1,11 @@
 // Every use of something that Node does not document. test/proxy/private-apis.spec.ts fails if one changes.
 import { type IncomingMessage, ServerResponse } from 'node:http';
-import { Socket } from 'node:net';
+import { type OnReadOpts, Socket } from 'node:net';
 
 type WriteError = NodeJS.ErrnoException;
 type WriteCallback = (error?: WriteError | null) => void;
+
+const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024);
 
 /** Whether a response, be it one of Node's own, is using a client's socket. */
 export const isAnswering = (socket: Socket): boolean => Boolean((socket as { _httpMessage?: unknown })._httpMessage);
@@ -47,4 +49,20 @@ export function ignoreWriteErrors(socket: Socket, isIgnored: (error: WriteError)
   const [write, writev] = [socket._write.bind(socket), socket._writev?.bind(socket)];
   socket._write = (chunk, encoding, done) => write(chunk, encoding, unlessIgnored(done));
   socket._writev = writev && ((chunks, done) => writev(chunks, unlessIgnored(done)));
+}
+
+/**
+ * A socket's `onread` option, with which it still works as a stream. Left to itself, Node allocates 64 KB for every read,
+ * however little that brings. All sockets can share one buffer, because each read is copied out at once.
+ */
+export function readThroughSharedBuffer(socket: () => Socket, received: (chunk: Buffer) => void): OnReadOpts {
+  return {
+    buffer: READ_BUFFER,
+    callback(bytes) {
+      const chunk = Buffer.allocUnsafe(bytes);
+      READ_BUFFER.copy(chunk, 0, 0, bytes);
+      received(chunk);
+      return socket().push(chunk);
+    },
+  };
 }

@@ -3,7 +3,8 @@ import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { type AddressRanges, HeaderList, plainAddress, RouteRequest } from '../routing/index.js';
 import { DEFAULT_PORTS, isForwarding, portIn } from './forwarding.js';
-import { badHost, isHost, type Peer } from './peer.js';
+import { badHost, isValidHost } from './host-header.js';
+import type { Peer } from './peer.js';
 
 /** A request's line and headers, as Node's server has read them. */
 export type RequestHead = Pick<IncomingMessage, 'method' | 'url' | 'httpVersion' | 'rawHeaders' | 'headers'>;
@@ -40,12 +41,14 @@ function senderBehindProxies(
 ): RouteRequest['sender'] {
   let clientAddress = peerAddress;
   for (const hop of forwardedValues(headers, 'for').map(plainAddress).reverse()) {
-    if (!isIP(hop) || (clientAddress !== peerAddress && !trusted.has(clientAddress))) break;
+    // The peer has been looked up already.
+    const isTrusted = clientAddress === peerAddress || trusted.has(clientAddress);
+    if (!isTrusted || !isIP(hop)) break;
     clientAddress = hop;
   }
   const scheme = /^(https|wss)$/i.test(forwardedValues(headers, 'proto')[0] ?? '') ? 'https' : 'http';
   const [firstHost] = forwardedValues(headers, 'host');
-  const clientHost = firstHost && isHost(firstHost) ? firstHost : host;
+  const clientHost = firstHost && isValidHost(firstHost) ? firstHost : host;
   const port = /^\d+(?=\s*,|$)/.exec(headers.get('x-forwarded-port') ?? '')?.[0];
   const lacksPort = port !== undefined && port !== DEFAULT_PORTS[scheme] && !portIn(clientHost);
   return { peerAddress, clientAddress, baseUrl: `${scheme}://${clientHost}${lacksPort ? `:${port}` : ''}` };

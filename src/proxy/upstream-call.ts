@@ -146,7 +146,7 @@ export class UpstreamCall implements AttemptOwner {
       headers: exchange.headers.raw,
       body: this.body?.open(),
       upgrade: this.isWebSocket ? 'websocket' : undefined,
-      // Nothing is ever queued behind it, so undici need not look.
+      // Spares undici a look for the next request on the connection, of which there is never one.
       blocking: false,
       // Never sent. Without a fixed name, undici would reconnect whenever the Host header changes.
       servername: 'upstream',

@@ -26,7 +26,7 @@ export class UpstreamConnection {
   isReused = false;
   /** Whether a request has gone out, and not a byte has come back. */
   awaitsFirstByte = false;
-  readonly headers = new HeaderDecoder();
+  readonly headerDecoder = new HeaderDecoder();
   private readonly client: Client;
   private socket: Socket | undefined;
   private hasRequestBody = false;

@@ -22,7 +22,7 @@ export class FirstServices<Services> {
     private readonly log: EventLog,
   ) {}
 
-  /** Waits for one attempt, if there is anything to copy. While Redis is away, more follow in the background. */
+  /** Waits for one attempt to copy or to mark. While Redis is away, more follow in the background. */
   async store(): Promise<void> {
     if (this.routesKey === DEFAULT_ROUTES_KEY || this.document.revision > 0) return;
     try {
@@ -41,7 +41,10 @@ export class FirstServices<Services> {
     return mayBeOld ? client.get(this.redis.key(DEFAULT_KEY)) : null;
   }
 
-  /** A first write can take seconds, while it waits to hear from instances that are starting too. A mark stands in for it. */
+  /**
+   * A first write can take seconds, while it waits to hear from instances that are starting too. The mark keeps a start
+   * that comes before its end from taking a copy.
+   */
   private async startWithNone(): Promise<void> {
     await this.redis.client.set(this.markKey, '1');
     this.write('{}').catch((error) => this.failed(error));
@@ -67,7 +70,7 @@ export class FirstServices<Services> {
     if (code === 'REDIS_UNAVAILABLE' || !this.redis.connected) {
       void sleep(RETRY_MS, undefined, { ref: false }).then(() => this.store());
     } else {
-      this.log.warn({ key: DEFAULT_KEY, code }, 'Cannot copy the services. Set them with PUT /services');
+      this.log.warn({ key: DEFAULT_KEY, code }, 'Cannot store the first services. Set them with PUT /services');
     }
   }
 }

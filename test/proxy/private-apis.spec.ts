@@ -10,10 +10,12 @@ import {
   detachResponse,
   ignoreWriteErrors,
   isAnswering,
+  readThroughSharedBuffer,
 } from '../../src/proxy/private-apis.js';
 import { eventually } from '../support/eventually.js';
 import { listen } from '../support/ports.js';
 import { defer } from '../support/scope.js';
+import { count, flood, FLOOD_BYTES } from './flood.js';
 import { connect, rawUpstream } from './gateway.js';
 
 const GET = 'GET / HTTP/1.1\r\nHost: a\r\n\r\n';
@@ -90,6 +92,19 @@ describe.each([1, 2])('after a failed write of %i pieces', (pieces) => {
     await new Promise(setImmediate);
     expect(socket.destroyed).toBe(!isIgnored);
   });
+});
+
+it('reads a socket with `onread` as a stream, with back pressure', async () => {
+  const server = net.createServer();
+  let seen = 0;
+  const onread = readThroughSharedBuffer(
+    () => socket,
+    (chunk) => (seen += chunk.length),
+  );
+  const socket = net.connect({ port: await listen(server), host: '127.0.0.1', onread });
+  const [peer] = await once(server, 'connection');
+  expect(await flood(peer).stalled()).toBeLessThan(FLOOD_BYTES / 2);
+  expect([await count(socket), seen]).toEqual([FLOOD_BYTES, FLOOD_BYTES]);
 });
 
 it('has an undici that hangs up on 100 Continue, but passes over a 102', async () => {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { constants, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import https from 'node:https';
@@ -41,11 +41,22 @@ beforeAll(async () => {
   new WebSocketServer({ server }).on('connection', (socket) => socket.send('hello'));
   upstreamPort = await listen(server);
 
+  // Without tickets, a TLS 1.2 server is asked for each session by its id.
+  const byId = { maxVersion: 'TLSv1.2', secureOptions: constants.SSL_OP_NO_TICKET } as const;
+  const given = new Set();
+  const forgetful = https
+    .createServer({ key: readFileSync(key), cert: readFileSync(cert), ...byId }, (_, response) =>
+      response.setHeader('Connection', 'close').end(),
+    )
+    .on('newSession', (id, _session, done) => (given.add(id.toString('hex')), done()))
+    .on('resumeSession', (id, done) => done(given.has(id.toString('hex')) ? new Error('It is lost.') : null, null));
+
   const uris = {
     named: 'https://localhost:PORT',
     misnamed: 'https://127.0.0.1:PORT',
     resumed: 'https://localhost:PORT',
     large: 'https://localhost:PORT',
+    forgetful: `https://localhost:${await listen(forgetful)}`,
     ws: 'wss://localhost:PORT',
     lb: 'lb:https://a',
   };
@@ -82,6 +93,11 @@ it('does not let a client’s Host vouch for a certificate', async () => {
 it('resumes a TLS session on a new connection', async () => {
   await request(port, { path: '/resumed' });
   expect((await request(port, { path: '/resumed' })).text).toBe('true');
+});
+
+it('does not offer a TLS session again on which the upstream hung up', async () => {
+  const status = async () => (await request(port, { path: '/forgetful' })).status;
+  expect([await status(), await status(), await status()]).toEqual([200, 502, 200]);
 });
 
 it('keeps large responses apart that are read at the same time', async () => {

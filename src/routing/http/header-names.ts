@@ -1,5 +1,5 @@
 // Compares header names letter by letter. Each request takes dozens of comparisons, and `toLowerCase` would copy for each.
-// It starts at their ends, because many names begin alike.
+// The last letters are compared first, because many names begin alike.
 const UNDERSCORE = 0x5f;
 
 const lower = (code: number): number => (code >= 0x41 && code <= 0x5a ? code + 0x20 : code);
