@@ -132,6 +132,34 @@ test('a Redis that forgets the promotion is told of it', async () => {
   expect(holders.map(({ applied }) => applied)).toEqual(Array(2).fill([STABLE, NEXT]));
 });
 
+test('an abort does not count if a holder then writes back the promotion that Redis forgot', async () => {
+  const redis = await seeded();
+  const [holderLink, opsLink] = [await startRelay(redis.port), await startRelay(redis.port)];
+  const holder = await hold(holderLink.url, 'a');
+  const { store } = await startInstance(opsLink.url, 'ops', { timing: { absenceMs: 30_000 } });
+  const ops = await store.operate('settings');
+  const rollout = await ops.rollout(NEXT, HELD);
+  await reaches(rollout, 'held');
+  await redis.client.save();
+  opsLink.cut();
+  await (await holder.currentRollout()).promote();
+  holderLink.cut();
+  await redis.stop();
+  await redis.start();
+
+  opsLink.restore();
+  const aborting = rollout.abort('too late');
+  await eventually(async () => expect((await ops.rolloutStatus()).state).toBe('aborted'));
+  holderLink.restore();
+  await eventually(async () => expect(await redis.stored()).toEqual(NEXT));
+
+  for (const end of [await aborting, await ops.rolloutStatus()]) {
+    expect([end.state, end.reason]).toEqual(['promoted', undefined]);
+  }
+  expect((await ops.history()).filter(({ aborted }) => aborted)).toEqual([]);
+  expect(await ops.at(rollout.id)).toMatchObject({ rolledOut: true, value: NEXT });
+});
+
 test('a canary that loses Redis returns to the stable value by itself, and does not take the candidate again', async () => {
   const redis = await seeded();
   const relay = await startRelay(redis.port);

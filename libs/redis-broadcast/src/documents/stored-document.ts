@@ -114,7 +114,7 @@ export abstract class StoredDocument<Input> {
   }
 
   async #aborted(): Promise<HistoryEntry[]> {
-    return (await this.#access.records.aborted()).map((record) => {
+    return (await this.#access.rollouts.aborted()).map((record) => {
       const { id, revision, at, by, summary, reason, canaries, instances, samples } = statusOf(record);
       const aborted = { reason, canaries, instances, samples };
       return { revision, id, parentId: record.parentId, at, by, summary, displaced: false, aborted };

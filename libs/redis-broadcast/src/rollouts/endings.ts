@@ -4,16 +4,26 @@ import { includes, type Revision } from '../stores/revision.js';
 import type { RolloutView } from '../stores/rollout-store.js';
 import type { Ending, RolloutRecord } from './record.js';
 
-export const LOST: Ending = { state: 'aborted', reason: 'Redis has lost the rollout.' };
+export const afterLoss = (reason: string): Ending => ({ state: 'aborted', reason, isAfterLoss: true });
+
+export const LOST = afterLoss('Redis has lost the rollout.');
+
+/** The revision shows that the rollout was promoted, whatever a Redis that had lost the promotion was told later. */
+export const foundPromoted = ({ stage }: RolloutRecord): Ending => ({
+  state: 'promoted',
+  reason: undefined,
+  // Only a rollout of no change is promoted at stage 0.
+  stage: Math.max(stage, 1),
+});
 
 export const overtakenBy = ({ number, by }: Pick<Revision, 'number' | 'by'>): string =>
   `An immediate write by ${by} came first, and the document is at revision ${number}.`;
 
 /** Gives the end that the rollout has come to, or nothing while the stable revision is still the newest. */
 export function endIfOvertaken(record: RolloutRecord, { newest, key, seen }: Reading): Ending | undefined {
-  if (newest && includes(newest, record.id)) return { state: 'promoted' };
+  if (newest && includes(newest, record.id)) return foundPromoted(record);
   if (newest?.id !== record.parentId) {
-    return { state: 'aborted', reason: newest ? overtakenBy(newest) : 'Redis has lost the document.' };
+    return newest ? { state: 'aborted', reason: overtakenBy(newest) } : afterLoss('Redis has lost the document.');
   }
   const isSpoiled = key.is === 'unusable' && seen.fingerprint !== record.fingerprint;
   return isSpoiled ? { state: 'aborted', reason: `Another program wrote the key. ${key.cause}` } : undefined;

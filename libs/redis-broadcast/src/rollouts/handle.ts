@@ -5,7 +5,8 @@ import { BroadcastError } from '../common/errors.js';
 import { SafeStream } from '../common/safe-stream.js';
 import type { InstanceReport } from '../fleet/report.js';
 import type { Timing } from '../settings/options.js';
-import { endIfAbandoned } from './endings.js';
+import type { Connection } from '../stores/connection.js';
+import { endIfAbandoned, foundPromoted } from './endings.js';
 import { changed, type Ending, hasEnded, type RolloutRecord, statusOf } from './record.js';
 import type { RolloutRecords } from './records.js';
 import type { Rollout, RolloutResult, RolloutStatus } from './types.js';
@@ -15,8 +16,11 @@ const LONGEST_REASON = 1000;
 
 export interface HandleParts {
   timing: Timing;
+  connection: Connection;
   records: RolloutRecords;
   isClosed(): boolean;
+  /** Whether the document has the rollout's revision. */
+  isPromoted(id: string): Promise<boolean>;
   /** The end of a rollout whose record is gone, once that can be told. */
   findEnd(record: RolloutRecord, goneMs: number): Promise<Ending | undefined>;
   /** Waits for the holders to act on the end, and gives the lines for the result. */
@@ -30,6 +34,7 @@ export class RolloutHandle implements Rollout {
   readonly status$: Observable<RolloutStatus>;
   private readonly statuses: BehaviorSubject<RolloutStatus>;
   private readonly stream: SafeStream<RolloutStatus>;
+  private readonly createdAt = performance.now();
   private wakeUp?: () => void;
 
   constructor(
@@ -70,13 +75,7 @@ export class RolloutHandle implements Rollout {
     let [record, foundAt] = [start, performance.now()];
     while (!hasEnded(record)) {
       const woken = new Promise<void>((resolve) => (this.wakeUp = resolve));
-      if (parts.isClosed()) {
-        throw new BroadcastError(
-          'REDIS_UNAVAILABLE',
-          `This instance has closed. Rollout ${this.id} goes on without it.`,
-          { inDoubt: true },
-        );
-      }
+      this.refuseIfClosed();
       const reading = await parts.records.read().catch(() => undefined);
       if (!reading || reading.record?.id === this.id) foundAt = performance.now();
       if (reading?.record?.id === this.id) {
@@ -91,9 +90,38 @@ export class RolloutHandle implements Rollout {
       }
       if (!hasEnded(record)) await within(parts.timing.heartbeatMs / LOOKS_PER_HEARTBEAT, woken);
     }
+    const isInDoubt = record.state === 'aborted' && this.msSincePossibleLoss(record, foundAt) < Infinity;
+    if (isInDoubt) record = await this.unlessPromoted(record, foundAt);
     const result = { ...statusOf(record), instances: await parts.conclude(record) } as RolloutResult;
     this.emit(result);
     return result;
+  }
+
+  /** If Redis may have lost a promotion before the abort, the holders get the time to write its revision back. */
+  private async unlessPromoted(aborted: RolloutRecord, foundAt: number): Promise<RolloutRecord> {
+    const { parts } = this;
+    for (;;) {
+      const woken = new Promise<void>((resolve) => (this.wakeUp = resolve));
+      const isLastLook = this.msSincePossibleLoss(aborted, foundAt) >= parts.timing.absenceMs;
+      const isPromoted = await parts.isPromoted(this.id).catch(() => undefined);
+      if (isPromoted) return changed(aborted, foundPromoted(aborted));
+      if (isLastLook && isPromoted === false) return aborted;
+      this.refuseIfClosed();
+      await within(parts.timing.heartbeatMs / LOOKS_PER_HEARTBEAT, woken);
+    }
+  }
+
+  /** Infinity if there is no sign of one. */
+  private msSincePossibleLoss({ isAfterLoss }: RolloutRecord, foundAt: number): number {
+    const [now, { connectedMs }] = [performance.now(), this.parts.connection];
+    const hasReconnected = connectedMs < now - this.createdAt;
+    return Math.min(hasReconnected ? connectedMs : Infinity, isAfterLoss ? now - foundAt : Infinity);
+  }
+
+  private refuseIfClosed(): void {
+    if (!this.parts.isClosed()) return;
+    const message = `This instance has closed. Rollout ${this.id} goes on without it.`;
+    throw new BroadcastError('REDIS_UNAVAILABLE', message, { inDoubt: true });
   }
 
   private emit(status: RolloutStatus): void {

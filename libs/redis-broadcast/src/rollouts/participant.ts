@@ -11,7 +11,7 @@ import type { Connection } from '../stores/connection.js';
 import { redisFailure } from '../stores/failures.js';
 import type { RolloutView } from '../stores/rollout-store.js';
 import { type DriverParts, RolloutDriver } from './driver.js';
-import { endIfAbandoned, endIfOvertaken, LOST } from './endings.js';
+import { afterLoss, endIfAbandoned, endIfOvertaken, LOST } from './endings.js';
 import type { Observations } from './observations.js';
 import { changed, type Ending, hasEnded, type HolderReport, parseRecord, type RolloutRecord } from './record.js';
 import { Trial } from './trial.js';
@@ -105,10 +105,7 @@ export class RolloutParticipant<Value> {
     const record = view.stamp === current.stamp ? trial.record : parseRecord(view.text);
     if (record?.id !== trial.record.id || hasEnded(record)) return this.finish(trial, record, view);
     if (record !== trial.record && record.version <= trial.record.version) {
-      return this.end(view, trial.record, {
-        state: 'aborted',
-        reason: 'Redis went back to an older state of the rollout.',
-      });
+      return this.end(view, trial.record, afterLoss('Redis went back to an older state of the rollout.'));
     }
     if (record !== trial.record) parts.onChange();
     if (record.state !== trial.record.state || record.stage !== trial.record.stage) this.emit(record);
@@ -172,7 +169,7 @@ export class RolloutParticipant<Value> {
     const { key, documents, format, reconciler, timing } = this.parts;
     const { record } = current.trial;
     const bytes = await documents.proposal(key, record.id);
-    if (!bytes) return this.end(view, record, { state: 'aborted', reason: 'Redis has lost the candidate.' });
+    if (!bytes) return this.end(view, record, afterLoss('Redis has lost the candidate.'));
     current.candidate = format.contentOf(bytes, record.hash, reconciler.reading.content);
     reconciler.expect(current.candidate);
     // This holder may find the promoted revision before its notice comes.

@@ -15,6 +15,8 @@ export interface RolloutRecord {
   version: number;
   state: RolloutState;
   reason?: string;
+  /** It was aborted because Redis lost data, among which its promotion may have been. */
+  isAfterLoss?: boolean;
   by: string;
   at: string;
   summary?: string;

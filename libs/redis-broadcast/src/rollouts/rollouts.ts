@@ -8,9 +8,9 @@ import type { Connection } from '../stores/connection.js';
 import type { DocumentStore } from '../stores/document-store.js';
 import { withFate } from '../stores/failures.js';
 import { includes, type Revision } from '../stores/revision.js';
-import { LOST, overtakenBy } from './endings.js';
+import { foundPromoted, LOST, overtakenBy } from './endings.js';
 import { RolloutHandle } from './handle.js';
-import { type Ending, hasEnded, type RolloutRecord, statusOf } from './record.js';
+import { changed, type Ending, hasEnded, type RolloutRecord, statusOf } from './record.js';
 import type { RolloutRecords } from './records.js';
 import type { Rollout, RolloutPolicy, RolloutStatus } from './types.js';
 
@@ -85,7 +85,16 @@ export class Rollouts {
 
   async lastStatus(): Promise<RolloutStatus | undefined> {
     const { record, progress } = await this.parts.records.read();
-    return record && statusOf(record, progress);
+    if (!record) return undefined;
+    const isOutdated = record.state === 'aborted' && (await this.isPromoted(record.id));
+    return statusOf(isOutdated ? changed(record, foundPromoted(record)) : record, progress);
+  }
+
+  /** Newest first. One whose lost promotion has been written back is not among them. */
+  async aborted(): Promise<RolloutRecord[]> {
+    const aborted = await this.parts.records.aborted();
+    const current = aborted.length > 0 && (await this.currentRevision());
+    return current ? aborted.filter(({ id }) => !includes(current, id)) : aborted;
   }
 
   /** Aborts the rollout that an immediate write has overtaken, even if that write changed nothing. False if it had ended. */
@@ -107,17 +116,30 @@ export class Rollouts {
     if (this.handle?.id === record.id) return this.handle;
     return (this.handle = new RolloutHandle(record, {
       timing: settings.timing,
+      connection,
       records,
+      isPromoted: (id) => this.isPromoted(id),
       isClosed: () => this.isClosed || connection.closed,
       findEnd: (known, goneMs) => this.findEnd(known, goneMs),
       conclude: (end) => this.conclude(end),
     }));
   }
 
-  private async findEnd({ id }: RolloutRecord, goneMs: number): Promise<Ending | undefined> {
-    const { key, documents, records, settings } = this.parts;
-    const [{ current }, aborted] = await Promise.all([documents.history(key), records.aborted()]);
-    if (current && includes(current, id)) return { state: 'promoted' };
+  private async currentRevision(): Promise<Revision | undefined> {
+    const { key, connection, documents } = this.parts;
+    return (await connection.retry(() => documents.history(key))).current;
+  }
+
+  private async isPromoted(id: string): Promise<boolean> {
+    const current = await this.currentRevision();
+    return current !== undefined && includes(current, id);
+  }
+
+  private async findEnd(known: RolloutRecord, goneMs: number): Promise<Ending | undefined> {
+    const { records, settings } = this.parts;
+    const { id } = known;
+    const [isPromoted, aborted] = await Promise.all([this.isPromoted(id), records.aborted()]);
+    if (isPromoted) return foundPromoted(known);
     return aborted.find((record) => record.id === id) ?? (goneMs > settings.timing.absenceMs ? LOST : undefined);
   }
 
