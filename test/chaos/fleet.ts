@@ -64,9 +64,20 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, repl
     /** An instance of this release, for what 0.1.0 cannot do or see. */
     current: () => lives.find(({ release }) => release === 'current'),
 
+    /**
+     * Redis may lose the last value that an old schema accepts. An instance that boots then is rightly unready until it is
+     * given one that it can use, so this writes one, as an operator would.
+     */
+    async mendUnready() {
+      const states = await Promise.all(lives.map((life) => life.call('state')));
+      if (!states.some(({ health }) => /booted on an older revision of "settings"/.test(health.cause))) return;
+      await fleet.current().call('edit', {});
+    },
+
     /** Waits until all five are healthy, at the head of the log and on one revision. */
-    settle: () =>
+    settle: (isAfterLoss = false) =>
       patiently(async () => {
+        if (isAfterLoss) await fleet.mendUnready();
         const states = await Promise.all(lives.map((life) => life.call('state')));
         const { converged, instances } = await lives[0].call('barrier');
         const revisions = new Set(states.map(({ status }) => status.revisionId));

@@ -63,9 +63,10 @@ export async function playRound(
   const failed = injections.find(({ status }) => status === 'rejected');
   if (failed) throw failed.reason;
 
+  const isPlannedLoss = planned.some(({ fault }) => fault.lossy);
   // Twice: what one instance announces while it settles, the others read the second time.
-  await fleet.settle();
-  const { routeIds } = await fleet.settle();
+  await fleet.settle(isPlannedLoss);
+  const { routeIds } = await fleet.settle(isPlannedLoss);
   const ends = await fleet.settleDocuments();
   const finalSettings = ends[0][0].value;
   // A history is costly to read, and only says something about what was written in this round.
@@ -81,7 +82,6 @@ export async function playRound(
   const trialRevisions = (await read('trialHistory', rollouts.length > 0)).map(({ value }) => value);
 
   // On a busy machine a primary can be late enough to be replaced, and that may lose data like any failover.
-  const isPlannedLoss = planned.some(({ fault }) => fault.lossy);
   const hadUnplannedFailover = !isPlannedLoss && epoch !== (await redis.epoch());
   const lossy = isPlannedLoss || hadUnplannedFailover;
   const { witnesses } = fleet;
