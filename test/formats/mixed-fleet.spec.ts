@@ -3,6 +3,7 @@ import { eventually } from '../support/eventually.js';
 import { startHolderProcess } from '../support/holder.js';
 import { startInstance, statuses } from '../support/instance.js';
 import { fromRedis, startRedis } from '../support/redis.js';
+import { startRelay } from '../support/relay.js';
 import { releasedLibrary } from '../support/released.js';
 
 // Release 0.1 needs it.
@@ -65,6 +66,21 @@ test('a large revision that the old one writes back is in the history once, and 
   await settings.set({ padding, n: 3 });
   expect((await settings.history()).map(({ revision }) => revision)).toEqual([3, 2, 1]);
   for (const n of [1, 2, 3]) expect((await settings.at(n)).value).toEqual({ padding, n });
+});
+
+test("the old one's edit keeps a large revision that it missed, though the key is gone", async () => {
+  const redis = await startRedis();
+  const [padding, relay] = ['x'.repeat(100_000), await startRelay(redis.port)];
+  await redis.client.set('settings', JSON.stringify({ padding }));
+  const old = await startHolderProcess(relay.url, 'old', { library: releasedLibrary() });
+  const settings = await (await startInstance(redis.url, 'new')).store.open('settings', { restore: false });
+  relay.cut();
+  await settings.update((value) => ({ ...value, missed: true }), { timeoutMs: 0 });
+  await redis.client.del('settings');
+  relay.restore();
+
+  await eventually(() => old.call('merge', { later: true }));
+  expect(Object.keys(JSON.parse(await redis.client.get('settings')))).toEqual(['padding', 'missed', 'later']);
 });
 
 test('either writes a wiped document back, and a foreign write reaches both', async () => {

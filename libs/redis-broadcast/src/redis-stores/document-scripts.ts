@@ -1,4 +1,4 @@
-import { RedisScript } from '../redis/script.js';
+import { LUA_NOW, RedisScript } from '../redis/script.js';
 import { LUA_KEYS } from './document-keys.js';
 import { LUA_HISTORY } from './history-scripts.js';
 import { LUA_TURNS } from './read-turns.js';
@@ -59,6 +59,15 @@ local function spliceIntoScratch(firstArgument)
   keepUntil(redis.call('STRLEN', KEY))
 end`;
 
+/** An instance of format 1 notes when it last looked at the key, which it does every few heartbeats. */
+const LUA_FORMAT_1 = `
+local function isHeldInFormat1()
+  local auditedAt = redis.call('HGET', RECORD, 'auditedAt')
+  if not auditedAt then return false end
+  ${LUA_NOW}
+  return now - auditedAt < 5 * 60 * 1000
+end`;
+
 type Inspection = [fingerprint: Buffer, rolloutId: Buffer, record: Buffer | null, bytes: Buffer | null];
 
 /**
@@ -93,7 +102,7 @@ return { fingerprint, rollout or '', record, fingerprint ~= ARGV[2] and fingerpr
  *       splice, with the offset, length and new bytes of each splice
  * Reply: the holders' process ids if the revision is in Redis, through this call or an earlier one; else nil
  */
-export const COMMIT = new RedisScript<string[] | null>(`${LUA_KEYS}${LUA_HISTORY}${LUA_READ}${LUA_SPLICE}
+export const COMMIT = new RedisScript<string[] | null>(`${LUA_KEYS}${LUA_HISTORY}${LUA_READ}${LUA_SPLICE}${LUA_FORMAT_1}
 local seenId, seenFingerprint, limit, id, record, entry, channel, notice, parent, undo,
   seenRollout, rolloutStamp, rollout, action = unpack(ARGV, 1, 14)
 local currentId = redis.call('HGET', RECORD, 'id')
@@ -117,7 +126,13 @@ redis.call('HDEL', RECORD, 'audited')
 if action == 'splice' then
   redis.call('BITOP', 'OR', KEY, SCRATCH)
   replaceValue(parent, undo)
-  rememberAsCopy(id, entry, SCRATCH)
+  if isHeldInFormat1() then
+    -- It knows nothing of the copy. If the key were lost, it would edit an older value in place of this one.
+    remember(id, entry, redis.call('GET', SCRATCH))
+    redis.call('DEL', SCRATCH)
+  else
+    rememberAsCopy(id, entry, SCRATCH)
+  end
 elseif action == 'delete' then
   redis.call('DEL', KEY)
   remember(id, entry)
