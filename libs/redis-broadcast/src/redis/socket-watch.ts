@@ -31,8 +31,13 @@ export function watchSockets(client: Redis, timing: Timing, options: WatchOption
     }
     return send(command, pipeline);
   };
+  function unrefNewSocket(): void {
+    // Behind Sentinel it can still be the closed one, on which each `unref` would leave a listener.
+    const socket = client.stream as Socket | null;
+    if (socket && !socket.destroyed && !options.isAwaited()) socket.unref();
+  }
   // ioredis has the socket a moment after it says so.
-  client.on('connecting', () => setImmediate(() => options.isAwaited() || (client.stream as Socket | null)?.unref()));
+  client.on('connecting', () => setImmediate(unrefNewSocket));
 }
 
 const isBlocking = (command?: string): boolean => command === 'blmove';
