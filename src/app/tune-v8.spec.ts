@@ -23,7 +23,8 @@ const TICKS_AROUND_COLLECTIONS = `
 // If the untuned case fails, Node may no longer need the help.
 test.each([true, false])('ticks stay fast after a full collection only if V8 is tuned: %s', (isTuned) => {
   const flags = ['--expose-gc', '--retain-maps-for-n-gc=0', '--allow-natives-syntax', '--input-type=module'];
-  const args = [...flags, '--eval', TICKS_AROUND_COLLECTIONS, String(isTuned)];
+  // A compiler at work in the background can keep the hidden class alive by chance.
+  const args = ['--max-opt=0', '--single-threaded', ...flags, '--eval', TICKS_AROUND_COLLECTIONS, String(isTuned)];
   const { stdout } = spawnSync(process.execPath, args, { encoding: 'utf8' });
   expect(stdout).toContain('InLiteral MONOMORPHIC');
   expect(stdout.includes('InLiteral MEGAMORPHIC')).toBe(!isTuned);
