@@ -105,6 +105,7 @@ describe.each(['Redis', 'memory'])('on %s', (kind) => {
       const four = await store.write('4');
 
       const { entries, current } = await documents.history('doc');
+      expect([await documents.current('doc'), await documents.current('none')]).toEqual([current, undefined]);
       expect(entries.map(({ id, parentId }) => [id, parentId])).toEqual([
         [four.id, gone.id],
         [fork.revision.id, one.id],

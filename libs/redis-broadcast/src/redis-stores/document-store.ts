@@ -71,14 +71,18 @@ export class RedisDocumentStore implements DocumentStore {
     await this.connection.run(ARCHIVE, this.keys(key).all, args);
   }
 
+  async current(key: string): Promise<Revision | undefined> {
+    return revisionOf(await this.connection.send((client) => client.hget(this.keys(key).side('revision'), 'revision')));
+  }
+
   async history(key: string): Promise<{ entries: RevisionEntry[]; current?: Revision }> {
-    const keys = this.keys(key);
-    const [entries, current] = await this.connection.send((client) =>
-      Promise.all([client.lrange(keys.side('history'), 0, -1), client.hget(keys.side('revision'), 'revision')]),
-    );
+    const [entries, current] = await Promise.all([
+      this.connection.send((client) => client.lrange(this.keys(key).side('history'), 0, -1)),
+      this.current(key),
+    ]);
     // An instance of format 1 that writes a large revision back lists it again, since it does not know of the copy.
     const parsed = entries.map((entry) => JSON.parse(entry) as RevisionEntry);
-    return { entries: [...new Map(parsed.map((entry) => [entry.id, entry])).values()], current: revisionOf(current) };
+    return { entries: [...new Map(parsed.map((entry) => [entry.id, entry])).values()], current };
   }
 
   async bytesOf(key: string, id: string): Promise<Rope | undefined> {

@@ -74,7 +74,7 @@ export class RolloutHandle implements Rollout {
     const { parts } = this;
     let [record, foundAt] = [start, performance.now()];
     while (!hasEnded(record)) {
-      const woken = new Promise<void>((resolve) => (this.wakeUp = resolve));
+      const nextLook = this.planNextLook();
       this.refuseIfClosed();
       const reading = await parts.records.read().catch(() => undefined);
       if (!reading || reading.record?.id === this.id) foundAt = performance.now();
@@ -88,7 +88,7 @@ export class RolloutHandle implements Rollout {
         const end = await parts.findEnd(record, performance.now() - foundAt).catch(() => undefined);
         if (end) record = changed(record, { samples: this.status.samples, ...end });
       }
-      if (!hasEnded(record)) await within(parts.timing.heartbeatMs / LOOKS_PER_HEARTBEAT, woken);
+      if (!hasEnded(record)) await nextLook();
     }
     const isInDoubt = record.state === 'aborted' && this.msSincePossibleLoss(record, foundAt) < Infinity;
     if (isInDoubt) record = await this.unlessPromoted(record, foundAt);
@@ -101,14 +101,20 @@ export class RolloutHandle implements Rollout {
   private async unlessPromoted(aborted: RolloutRecord, foundAt: number): Promise<RolloutRecord> {
     const { parts } = this;
     for (;;) {
-      const woken = new Promise<void>((resolve) => (this.wakeUp = resolve));
+      const nextLook = this.planNextLook();
       const isLastLook = this.msSincePossibleLoss(aborted, foundAt) >= parts.timing.absenceMs;
       const isPromoted = await parts.isPromoted(this.id).catch(() => undefined);
       if (isPromoted) return changed(aborted, foundPromoted(aborted));
       if (isLastLook && isPromoted === false) return aborted;
       this.refuseIfClosed();
-      await within(parts.timing.heartbeatMs / LOOKS_PER_HEARTBEAT, woken);
+      await nextLook();
     }
+  }
+
+  /** Gives the wait for the next look. A `wake` from now on ends it, so one that comes during this look is not missed. */
+  private planNextLook(): () => Promise<void> {
+    const woken = new Promise<void>((resolve) => (this.wakeUp = resolve));
+    return () => within(this.parts.timing.heartbeatMs / LOOKS_PER_HEARTBEAT, woken);
   }
 
   /** Infinity if there is no sign of one. */

@@ -125,9 +125,9 @@ export class Rollouts {
     }));
   }
 
-  private async currentRevision(): Promise<Revision | undefined> {
+  private currentRevision(): Promise<Revision | undefined> {
     const { key, connection, documents } = this.parts;
-    return (await connection.retry(() => documents.history(key))).current;
+    return connection.retry(() => documents.current(key));
   }
 
   private async isPromoted(id: string): Promise<boolean> {

@@ -73,6 +73,9 @@ export abstract class DocumentStore {
   /** Adds a revision that is not current to the history, unless it is there. */
   abstract archive(key: string, stored: Stored): Promise<void>;
 
+  /** The revision that is current, without its value. */
+  abstract current(key: string): Promise<Revision | undefined>;
+
   /** The history, newest first, and the revision that is current. */
   abstract history(key: string): Promise<{ entries: RevisionEntry[]; current?: Revision }>;
 

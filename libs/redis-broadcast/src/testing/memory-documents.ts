@@ -83,6 +83,10 @@ export class MemoryDocumentStore implements DocumentStore {
     return Promise.resolve(this.of(key).remember(stored));
   }
 
+  current(key: string): Promise<Revision | undefined> {
+    return Promise.resolve(this.of(key).stored);
+  }
+
   history(key: string): Promise<{ entries: RevisionEntry[]; current?: Revision }> {
     const { history, stored } = this.of(key);
     const entries = history.map(({ revision }) => JSON.parse(JSON.stringify(entryOf(revision))) as RevisionEntry);
