@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { buildConnector } from 'undici';
 import { readThroughSharedBuffer } from './private-apis.js';
 
-const TCP_KEEP_ALIVE_MS = 60_000;
+export const TCP_KEEP_ALIVE_MS = 60_000;
 const HIGH_WATER_MARK = 64 * 1024;
 const MOST_TLS_SESSIONS = 100;
 

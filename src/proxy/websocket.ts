@@ -2,11 +2,11 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { HeaderList } from '../routing/index.js';
+import { TCP_KEEP_ALIVE_MS } from './connector.js';
 import { attachResponse, detachResponse } from './private-apis.js';
 import { hasBody } from './request-body.js';
 import { serializeHead } from './serialize-head.js';
 
-const TCP_KEEP_ALIVE_MS = 60_000;
 const MOST_EARLY_BYTES = 64 * 1024;
 /** Emitted on a handshake's response when its socket passes to the tunnel. */
 const TUNNEL_OPENED = Symbol('tunnel opened');

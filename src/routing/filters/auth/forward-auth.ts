@@ -1,6 +1,7 @@
 import { messageOf } from '../../definition/problem.js';
 import { list, writableHeaderName } from '../../definition/values.js';
 import type { Exchange } from '../../http/exchange.js';
+import { isNameAmong } from '../../http/header-names.js';
 import { Reply } from '../../http/reply.js';
 import { defineFilter } from '../filter.js';
 import { type AuthResponse, callTimeout, get, serverUrl } from './outbound.js';
@@ -50,14 +51,11 @@ export const forwardAuth = defineFilter({
   },
   create({ url, responseHeaders, timeout, requestHeaders }) {
     // Via lets the gateway see a loop, if the URL leads back to it.
-    const sentNames = new Set([...requestHeaders.map((name) => name.toLowerCase()), 'via']);
+    const isSent = isNameAmong([...requestHeaders, 'Via']);
     return {
       async request(exchange) {
         const { headers } = exchange;
-        const sent = [
-          ...headers.without((name) => !sentNames.has(name.toLowerCase())).raw,
-          ...forwardedHeaders(exchange),
-        ];
+        const sent = [...headers.without((name) => !isSent(name)).raw, ...forwardedHeaders(exchange)];
         const answer = await get(url, sent, timeout).catch((error: unknown) => unavailable(messageOf(error)));
         if (answer instanceof Reply) return answer;
         if (answer.status < 200 || answer.status > 299) return refusal(answer);
