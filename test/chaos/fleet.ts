@@ -68,8 +68,7 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, repl
      * Redis may lose the last value that an old schema accepts. An instance that boots then is rightly unready until it is
      * given one that it can use, so this writes one, as an operator would.
      */
-    async mendUnready() {
-      const states = await Promise.all(lives.map((life) => life.call('state')));
+    async mendUnready(states) {
       if (!states.some(({ health }) => /booted on an older revision of "settings"/.test(health.cause))) return;
       await fleet.current().call('edit', {});
     },
@@ -77,8 +76,8 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, repl
     /** Waits until all five are healthy, at the head of the log and on one revision. */
     settle: (isAfterLoss = false) =>
       patiently(async () => {
-        if (isAfterLoss) await fleet.mendUnready();
         const states = await Promise.all(lives.map((life) => life.call('state')));
+        if (isAfterLoss) await fleet.mendUnready(states);
         const { converged, instances } = await lives[0].call('barrier');
         const revisions = new Set(states.map(({ status }) => status.revisionId));
         const isWell = ({ health, status }) => health.status === 'up' && status.state === 'applied';

@@ -35,6 +35,8 @@ export async function startLife(name: string, release: Release, program: string,
     /** Not judged: they help to find the cause of a violation. */
     warnings: [] as string[],
     endedAt: Infinity,
+    /** The exit code or the signal, once it has ended. */
+    endedBy: undefined as number | string | undefined,
     hasNewSchema: env.CHAOS_SCHEMA === 'new',
     killed: false,
     signal: (signal: NodeJS.Signals) => instance.child.kill(signal),
@@ -71,8 +73,8 @@ export async function startLife(name: string, release: Release, program: string,
       calls.delete(call);
     });
   });
-  const ended = instance.ended.then(() => {
-    life.endedAt = Date.now();
+  const ended = instance.ended.then(({ code, signal }) => {
+    Object.assign(life, { endedAt: Date.now(), endedBy: signal ?? code });
     calls.forEach(({ reject }) => reject({ message: 'dead', inDoubt: true }));
     return 'failed to boot';
   });

@@ -83,8 +83,10 @@ export async function runChaos(options: ChaosOptions) {
     } catch (error) {
       violations.push(`the round did not end: ${error.message}`);
     }
-    for (const { name, output } of fleet.witnesses)
+    for (const { name, output, killed, endedBy } of fleet.witnesses) {
       if (output()) violations.push(`${name} logged an error: ${output()}`);
+      if (!killed && endedBy !== undefined) violations.push(`${name} ended by itself, with ${endedBy}`);
+    }
     totals.faults += planned.length;
     Object.assign(totals, { upgrades: fleet.upgrades, downgrades: fleet.downgrades });
     if (violations.length > 0) {
