@@ -160,6 +160,34 @@ test('an abort does not count if a holder then writes back the promotion that Re
   expect(await ops.at(rollout.id)).toMatchObject({ rolledOut: true, value: NEXT });
 });
 
+test('nor does the abort after a wipe, for a caller whose connection has held', async () => {
+  const redis = await seeded();
+  const [promoterLink, otherLink, opsLink] = await Promise.all([1, 2, 3].map(() => startRelay(redis.port)));
+  const promoter = await hold(promoterLink.url, 'a');
+  // Without notices, this caller looks at the rollout only when it aborts.
+  const timing = { heartbeatMs: 120_000, stallMs: 600_000, presenceMs: 600_000, absenceMs: 60_000 };
+  const ops = await (await startInstance(opsLink.url, 'ops', { timing })).store.operate('settings');
+  const rollout = await ops.rollout(NEXT, { ...HELD, timeoutMs: 2000 });
+  await reaches(await promoter.currentRollout(), 'held');
+  const other = await hold(otherLink.url, 'b');
+  await eventually(() => expect(other.candidate).toEqual(NEXT));
+  opsLink.cut('subscriber');
+  otherLink.cut();
+  void (await promoter.currentRollout()).promote().catch(() => {});
+  await eventually(() => expect(promoter.stableValue).toEqual(NEXT));
+  promoterLink.cut();
+  await redis.client.flushall();
+
+  otherLink.restore();
+  await eventually(async () => expect((await ops.rolloutStatus())?.reason).toMatch(/Redis has lost/));
+  const aborting = rollout.abort('too late');
+  await ops.history();
+  promoterLink.restore();
+  await eventually(() => expect(other.value).toEqual(NEXT));
+  opsLink.restore();
+  expect([(await rollout.abort('again')).state, (await aborting).state]).toEqual(['promoted', 'promoted']);
+});
+
 test('a canary that loses Redis returns to the stable value by itself, and does not take the candidate again', async () => {
   const redis = await seeded();
   const relay = await startRelay(redis.port);
