@@ -93,6 +93,23 @@ describe('format 2', () => {
     expect([status, headers['x-edge'], await gateway.served('/orders/1')]).toEqual([204, undefined, 404]);
   });
 
+  test('a rollout that Redis had lost stays aborted, and another can follow it', async () => {
+    const settings = await (await onSample('2/lost-rollout')).store.open('settings');
+    expect(await settings.history()).toMatchObject([
+      { id: 'a4f65459724f6531', aborted: { reason: 'Redis has lost the rollout.' } },
+      { id: '792adb0bcb3850af', revision: 1 },
+    ]);
+    const rollout = await settings.rollout({ n: 3 }, { stages: [1], bakeMs: 0 });
+    expect([(await rollout.done).state, settings.value]).toEqual(['promoted', { n: 3 }]);
+  });
+
+  test('a table that is marked as having its own services gets no copy of the default ones', async () => {
+    const { url, client } = await redisWith('2/own-services');
+    await client.mset('eu:other:routes', '[]', 'eu:gateway:services', '{"shop":["http://127.0.0.1:1"]}');
+    await startGateway('new', url, { NAMESPACE: 'eu', ROUTES_KEY: 'other:routes', CHANNEL: 'other' });
+    await eventually(async () => expect(await client.get('eu:gateway:services:other:routes')).toBe('{}'));
+  });
+
   test('a revision that is kept as a change comes back whole', async () => {
     const large = await (await onSample('2/redis')).store.open('large');
     await large.rollback(1);
