@@ -31,13 +31,15 @@ export function watchSockets(client: Redis, timing: Timing, options: WatchOption
     }
     return send(command, pipeline);
   };
-  function unrefNewSocket(): void {
-    // Behind Sentinel it can still be the closed one, on which each `unref` would leave a listener.
-    const socket = client.stream as Socket | null;
-    if (socket && !socket.destroyed && !options.isAwaited()) socket.unref();
-  }
   // ioredis has the socket a moment after it says so.
-  client.on('connecting', () => setImmediate(unrefNewSocket));
+  client.on('connecting', () => setImmediate(() => options.isAwaited() || keepProcessAlive(client.stream, false)));
+}
+
+/** A client keeps its closed socket for a while, and on that each `ref` or `unref` would leave a listener. */
+function keepProcessAlive(socket: Socket | undefined, isKept: boolean): void {
+  if (!socket || socket.destroyed) return;
+  if (isKept) socket.ref();
+  else socket.unref();
 }
 
 const isBlocking = (command?: string): boolean => command === 'blmove';
@@ -60,7 +62,7 @@ class SocketWatch {
   ) {
     this.tickMs = tickMsOf(timing);
     this.socket = client.stream;
-    this.socket.unref();
+    keepProcessAlive(this.socket, false);
     this.socket.on('data', () => this.onData());
     this.socket.prependOnceListener('close', () => this.onClose());
   }
@@ -70,14 +72,14 @@ class SocketWatch {
     if (socket.writableCorked > 0) return;
     socket.cork();
     process.nextTick(() => socket.uncork());
-    if (!isBlocking(command) && this.options.isAwaited()) socket.ref();
+    if (!isBlocking(command) && this.options.isAwaited()) keepProcessAlive(socket, true);
     this.timer ??= setInterval(() => this.tick(), this.tickMs).unref();
   }
 
   private onData(): void {
     this.quietMs = 0;
     if (this.client.commandQueue.length > 0) this.options.onProgress?.();
-    else this.socket.unref();
+    else keepProcessAlive(this.socket, false);
   }
 
   /** A Cluster client would send again what fails with ioredis's own error, although Redis may have run it. */
