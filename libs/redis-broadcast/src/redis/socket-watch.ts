@@ -32,13 +32,13 @@ export function watchSockets(client: Redis, timing: Timing, options: WatchOption
     return send(command, pipeline);
   };
   // ioredis has the socket a moment after it says so.
-  client.on('connecting', () => setImmediate(() => options.isAwaited() || keepProcessAlive(client.stream, false)));
+  client.on('connecting', () => setImmediate(() => options.isAwaited() || setReferenced(client.stream, false)));
 }
 
 /** A client keeps its closed socket for a while, and on that each `ref` or `unref` would leave a listener. */
-function keepProcessAlive(socket: Socket | undefined, isKept: boolean): void {
+function setReferenced(socket: Socket | undefined, isReferenced: boolean): void {
   if (!socket || socket.destroyed) return;
-  if (isKept) socket.ref();
+  if (isReferenced) socket.ref();
   else socket.unref();
 }
 
@@ -62,7 +62,7 @@ class SocketWatch {
   ) {
     this.tickMs = tickMsOf(timing);
     this.socket = client.stream;
-    keepProcessAlive(this.socket, false);
+    setReferenced(this.socket, false);
     this.socket.on('data', () => this.onData());
     this.socket.prependOnceListener('close', () => this.onClose());
   }
@@ -72,14 +72,14 @@ class SocketWatch {
     if (socket.writableCorked > 0) return;
     socket.cork();
     process.nextTick(() => socket.uncork());
-    if (!isBlocking(command) && this.options.isAwaited()) keepProcessAlive(socket, true);
+    if (!isBlocking(command) && this.options.isAwaited()) setReferenced(socket, true);
     this.timer ??= setInterval(() => this.tick(), this.tickMs).unref();
   }
 
   private onData(): void {
     this.quietMs = 0;
     if (this.client.commandQueue.length > 0) this.options.onProgress?.();
-    else keepProcessAlive(this.socket, false);
+    else setReferenced(this.socket, false);
   }
 
   /** A Cluster client would send again what fails with ioredis's own error, although Redis may have run it. */
