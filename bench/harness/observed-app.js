@@ -2,7 +2,7 @@
 import { Controller, Get, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
-import { ConfigStore, RedisBroadcastModule } from 'nestjs-redis-broadcast';
+import { ConfigStore, RedisBroadcastModule } from '../../dist/libs/redis-broadcast/src/index.js';
 
 const { platform, port, redis, documents, rollsOut } = JSON.parse(process.argv[2]);
 
