@@ -5,6 +5,7 @@ import {
   changedBy,
   type ChangeResult,
   type DocumentOperations,
+  type FiledRequest,
   hasEnded,
   type HttpRequest,
   ignoreMissing,
@@ -25,8 +26,8 @@ import type { WrittenSettings } from '../routing/index.js';
 import { GatewayDocuments } from './gateway-documents.js';
 import { RouteRules } from './route-rules.js';
 
-/** The answer to a change: the fleet's report, or the rollout that has begun. */
-export type Changed = DocumentReport | { rollout: GatewayRollout };
+/** The answer to a change: the fleet's report, the rollout that has begun, or the request that waits. */
+export type Changed = DocumentReport | { rollout: GatewayRollout } | FiledRequest;
 
 /** The answer to a dry run. `loaded` is false if this instance has no table yet. */
 export type RoutePreview = Omit<Preview, 'diff'> & { loaded: boolean; diff: RouteDiff };

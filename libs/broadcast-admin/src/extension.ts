@@ -3,7 +3,7 @@
 
 export { AdminClient, ADMIN_MARK, type Call } from './contract/client.js';
 export { type ChangeOptions, type ChangeResult, hasEnded, type Holder, isRollout } from './contract/api.js';
-export type { Preview, RevisionOptions, RevisionsApi } from './contract/api.js';
+export type { FiledRequest, Preview, RevisionOptions, RevisionsApi } from './contract/api.js';
 export { convergenceOf } from './contract/convergence.js';
 export { AdminError, hasStatus, ignoreMissing, type Problem, refusal } from './contract/problem.js';
 export { counted } from './contract/words.js';

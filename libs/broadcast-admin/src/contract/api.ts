@@ -19,6 +19,12 @@ export interface Caller {
   /** For the history. */
   name?: string;
   role: Role;
+  /** Globs. The caller sees and changes only these of the listed documents. Default: all. */
+  documents?: readonly string[];
+  /** Globs. The caller may publish only these of the listed broadcasts. Default: all, but none with `documents`. */
+  broadcasts?: readonly string[];
+  /** An `immediate` change with a `reason` needs no approval. */
+  mayBypass?: boolean;
 }
 
 /** The revision that an answer is about. `revisionId` is what `ifRevisionId` takes. */
@@ -101,6 +107,8 @@ export interface DocumentStanding extends AtRevision {
   converged: boolean;
   instances: Holder[];
   readOnly: boolean;
+  /** A change of it is a request, until someone else approves it. */
+  needsApproval?: boolean;
   /** The paths that its holders name. */
   secrets: string[];
   secretRule?: SecretRule;
@@ -147,6 +155,8 @@ export interface WaitOptions {
 /** Any setting of a rollout makes the change one. */
 export interface ChangeOptions extends WaitOptions, RolloutPolicy {
   ifRevisionId?: string;
+  /** Why, for the history and the feed. */
+  reason?: string;
   /** Skips the holders' check and trial, the rollout policy, and the queue of writers. */
   force?: boolean;
   /** Skips the document's rollout policy. */
@@ -170,6 +180,8 @@ export interface Preview extends AtRevision {
   /** The holders that checked the value, and those that were silent. */
   instances: FleetReport['instances'];
   warnings: string[];
+  /** Set if the same call, made in earnest, would only file a request. */
+  needsApproval?: boolean;
 }
 
 export interface StartedRollout {
@@ -177,9 +189,51 @@ export interface StartedRollout {
 }
 
 /** `overrideId` is that of the override which the change has added. */
-export type ChangeResult = (DocumentReport | StartedRollout) & { overrideId?: string };
+export type MadeChange = (DocumentReport | StartedRollout) & { overrideId?: string };
 
-export const isRollout = (result: ChangeResult): result is StartedRollout => !('converged' in result);
+/** A change that needs a second name. It cannot be edited. */
+export interface ChangeRequest {
+  id: string;
+  key: string;
+  /** `set` stands for any change of the stored value's fields. */
+  kind: Exclude<Change['kind'], 'patch'>;
+  /** As the history will name the author. */
+  by: string;
+  /** The author's verified name. The caller with that name cannot approve it. */
+  author: string;
+  reason?: string;
+  /** When it was filed, and when it lapses. ISO 8601. */
+  at: string;
+  expiresAt: string;
+  /** The revision that `diff` was made on. */
+  revision: number;
+  /** With its secrets masked. */
+  diff: Difference[];
+  /** How it will be made, such as forced or in stages. */
+  options: Omit<ChangeOptions, 'ifRevisionId' | 'reason' | 'timeoutMs' | 'edit' | 'inPlace'>;
+  warnings: string[];
+  /** Nothing while it waits. */
+  decision?: Decision;
+}
+
+export interface Decision {
+  outcome: 'approved' | 'rejected';
+  by: string;
+  at: string;
+  reason?: string;
+}
+
+/** The answer, with 202, to a change of a document that is under approval. Nothing is changed yet. */
+export interface FiledRequest {
+  request: ChangeRequest;
+}
+
+export type ChangeResult = MadeChange | FiledRequest;
+
+export const isRequest = (result: ChangeResult): result is FiledRequest => 'request' in result;
+
+export const isRollout = (result: ChangeResult): result is StartedRollout =>
+  !('converged' in result || 'request' in result);
 
 export const hasEnded = ({ state }: RolloutStatus): boolean => state === 'promoted' || state === 'aborted';
 
@@ -195,7 +249,7 @@ export interface RevisionsApi<Rollout = RolloutStatus> {
   /** The rollout that is under way, or else the last. */
   rollout(): Promise<Rollout>;
   /** With an `id`, only that rollout is steered, and never one that has begun since. */
-  promote(request?: { id?: string }): Promise<Rollout>;
+  promote(request?: { id?: string; reason?: string }): Promise<Rollout>;
   abort(request?: { id?: string; reason?: string }): Promise<Rollout>;
 }
 
@@ -215,6 +269,54 @@ export interface DocumentApi extends RevisionsApi {
 export interface BroadcastOptions extends WaitOptions {
   /** A glob over `app:instanceId`. */
   to?: string;
+}
+
+/** The calls about the changes that wait for approval. */
+export interface RequestsApi {
+  /** Those that wait, the oldest first. */
+  list(options?: { key?: string }): Promise<ChangeRequest[]>;
+  /** Also one that is decided, until it would have lapsed. */
+  get(id: string): Promise<ChangeRequest>;
+  /** Checks it again, and fails as `approve` would. Its warnings are about the present, such as a rollout under way. */
+  preview(id: string, options?: WaitOptions): Promise<Preview>;
+  /** Makes the change. 403 for its author; 409 if it is decided, or a field in it has changed. */
+  approve(id: string, options?: WaitOptions & { reason?: string }): Promise<MadeChange>;
+  /** Its author may, to withdraw it. */
+  reject(id: string, options?: { reason?: string }): Promise<ChangeRequest>;
+}
+
+/** One line of the feed. */
+export interface DocumentEvent {
+  id: string;
+  type: string;
+  key: string;
+  revision?: number;
+  at: string;
+  by?: string;
+  reason?: string;
+  approvedBy?: string;
+  requestId?: string;
+  diff?: Difference[];
+}
+
+export interface EventsQuery {
+  /** Globs. Default: every document that the caller may see. */
+  keys?: string[];
+  /** ISO 8601, with a zone. */
+  since?: string;
+  /** The `next` of an earlier page. */
+  after?: string;
+  limit?: number;
+  newestFirst?: boolean;
+}
+
+export interface EventsPage {
+  events: DocumentEvent[];
+  /** Where to go on from, as `after`. */
+  next?: string;
+  more: boolean;
+  /** Some events that were asked for are no longer kept. */
+  gap: boolean;
 }
 
 export interface AdminApi {

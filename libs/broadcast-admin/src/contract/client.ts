@@ -29,7 +29,7 @@ export interface Call extends Api.ChangeOptions, Api.RevisionOptions {
   body?: unknown;
   dryRun?: boolean;
   /** Further members of the query. */
-  query?: Record<string, string | undefined>;
+  query?: Record<string, string | number | boolean | undefined>;
   /** How long to wait for the answer, where that should be short. */
   responseMs?: number;
 }
@@ -170,8 +170,41 @@ class DocumentClient extends RevisionsClient implements Api.DocumentApi {
   }
 }
 
+class RequestsClient implements Api.RequestsApi {
+  constructor(private readonly connection: Connection) {}
+
+  async list(query: { key?: string } = {}): Promise<Api.ChangeRequest[]> {
+    return (await this.connection.call<{ requests: Api.ChangeRequest[] }>('GET', ['requests'], { query })).requests;
+  }
+
+  get(id: string): Promise<Api.ChangeRequest> {
+    return this.connection.call('GET', ['requests', id]);
+  }
+
+  preview(id: string, options?: Api.WaitOptions): Promise<Api.Preview> {
+    return this.connection.call('POST', ['requests', id, 'approve'], { ...options, dryRun: true });
+  }
+
+  approve(id: string, options?: Api.WaitOptions & { reason?: string }): Promise<Api.MadeChange> {
+    return this.connection.call('POST', ['requests', id, 'approve'], options);
+  }
+
+  reject(id: string, options?: { reason?: string }): Promise<Api.ChangeRequest> {
+    return this.connection.call('POST', ['requests', id, 'reject'], options);
+  }
+}
+
 export class AdminClient implements Api.AdminApi {
-  constructor(readonly connection: Connection) {}
+  readonly requests: Api.RequestsApi;
+
+  constructor(readonly connection: Connection) {
+    this.requests = new RequestsClient(connection);
+  }
+
+  events({ keys, since, after, limit, newestFirst }: Api.EventsQuery = {}): Promise<Api.EventsPage> {
+    const query = { keys: keys?.join(','), since, after, limit, newestFirst };
+    return this.connection.call('GET', ['events'], { query });
+  }
 
   /** For a server that has the calls about one document at its root. `rolloutQuery` says whose rollout is meant. */
   revisionsAtRoot<Rollout>(rolloutQuery: Call['query']): Api.RevisionsApi<Rollout> {

@@ -1,7 +1,7 @@
 // What the requests and responses of Express and Fastify have in common. Answers are sent from here, and not returned
 // to Nest, so that an app's own interceptors cannot change their shape.
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import type { StartedRollout } from '../contract/api.js';
+import type { ChangeResult } from '../contract/api.js';
 import { ADMIN_MARK } from '../contract/client.js';
 
 export interface HttpRequest {
@@ -46,5 +46,5 @@ export function reply(response: HttpResponse, answer: object, { status = 200, ab
 }
 
 /** 200 if every instance has applied it. Else 202: it is stored and the rest will follow, or it is being rolled out. */
-export const statusOf = (result: StartedRollout | { converged: boolean }): number =>
+export const statusOf = (result: ChangeResult | { converged: boolean }): number =>
   'converged' in result && result.converged ? 200 : 202;

@@ -12,6 +12,7 @@ export const WAIT_QUERY = z.strictObject({ timeoutMs: wholeNumber(600_000).optio
 
 export const CHANGE_QUERY = WAIT_QUERY.extend({
   dryRun: z.stringbool().default(false),
+  reason: z.string().optional(),
   stages: z.string().transform(parseStages).optional(),
   bakeMs: wholeNumber(2 ** 31 - 1).optional(),
   minSamples: wholeNumber(2 ** 31 - 1).optional(),

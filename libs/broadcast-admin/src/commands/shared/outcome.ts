@@ -1,7 +1,7 @@
 // What becomes of a change, or of a rollout: its progress, its report and its exit code.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RolloutStatus } from 'nestjs-redis-broadcast';
-import { type ChangeResult, hasEnded, isRollout, type RevisionsApi } from '../../contract/api.js';
+import { type ChangeResult, hasEnded, isRequest, isRollout, type RevisionsApi } from '../../contract/api.js';
 import { allApplied } from '../../contract/convergence.js';
 import { hasStatus } from '../../contract/problem.js';
 import { effectLines, renderReport } from '../terminal/fleet.js';
@@ -28,6 +28,11 @@ export async function reportResult(
   { json }: OutputOptions,
 ): Promise<ChangeResult> {
   const say = json ? () => undefined : print;
+  if (isRequest(result)) {
+    say(safeLine(`Nothing is changed yet. Request ${result.request.id} waits for someone else to approve it.`));
+    exitWith('not converged');
+    return result;
+  }
   const { overrideId } = result;
   const sayId = (): void => void (overrideId && say(safeLine(`The override's id is ${overrideId}.`)));
   if (!isRollout(result)) {

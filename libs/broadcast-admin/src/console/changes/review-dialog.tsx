@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { type ChangeOptions, type ChangeResult, isRollout } from '../../contract/api.js';
+import { type ChangeOptions, type ChangeResult, isRequest, isRollout } from '../../contract/api.js';
 import { hasStatus } from '../../contract/problem.js';
 import { Cancel, Dialog } from '../components/dialog.js';
 import { Await, Failure, Notice, Warnings } from '../components/feedback.js';
@@ -73,6 +73,7 @@ export function ReviewDialog(props: ReviewProps): VNode {
     const outcome = await trySaving(proposal as Proposal, propose, options).finally(subject.poll);
     if ('save' in outcome) return void setLater([...later, outcome]);
     onSaved?.();
+    if (isRequest(outcome)) return void onDone();
     if (!isRollout(outcome)) return outcome;
     onDone();
     location.hash = subject.link('rollout');
