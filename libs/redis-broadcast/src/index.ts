@@ -36,6 +36,12 @@ export type { FleetReport, InstanceReport } from './fleet/report.js';
 
 export { ConfigStore } from './documents/api/config-store.js';
 export { getDocumentToken, InjectDocument, OnDocument } from './documents/api/decorators.js';
+export {
+  defineDocument,
+  type DocumentDefinition,
+  type DocumentOf,
+  type ValueOf,
+} from './documents/api/define-document.js';
 export { ObserveInterceptor } from './documents/api/observe.interceptor.js';
 export type { LayerChange, OperatedDocument, StoredValue } from './documents/api/operated-document.js';
 export type { StoredDocument } from './documents/api/stored-document.js';

@@ -20,6 +20,7 @@ import { Explorer } from './discovery/explorer.js';
 import { SingleRoot } from './discovery/single-root.js';
 import { ConfigStore } from './documents/api/config-store.js';
 import { getDocumentToken } from './documents/api/decorators.js';
+import { type DocumentDefinition, keyOf, optionsOf } from './documents/api/define-document.js';
 import { OpenDocuments } from './documents/api/open-documents.js';
 import { DocumentServices } from './documents/services.js';
 import { HolderDirectory } from './documents/peers/directory.js';
@@ -158,18 +159,30 @@ export interface AsyncFeatureOptions<Value, Input = Value> {
   exports: [RedisConnection, ...PUBLIC],
 })
 export class RedisBroadcastModule extends ConfigurableModuleClass {
-  /** Opens a document, for `@InjectDocument(key)`. Other modules that import the same options share it. */
-  static forFeature<Value, Input = Value>({ key, imports, ...options }: FeatureOptions<Value, Input>): DynamicModule {
-    return RedisBroadcastModule.forFeatureAsync({ key, imports, useFactory: () => options });
+  /** Opens a document, for `@InjectDocument`. Other modules that import the same definition or options share it. */
+  static forFeature<Value, Input = Value>(definition: FeatureOptions<Value, Input>): DynamicModule {
+    const key = keyOf(definition);
+    const { imports, ...own } = definition;
+    return RedisBroadcastModule.forFeatureAsync({ key, imports, useFactory: () => optionsOf(own, {}) });
   }
 
   /** Like `forFeature`, with options that are made from other providers. */
-  static forFeatureAsync<Value, Input = Value>(options: AsyncFeatureOptions<Value, Input>): DynamicModule {
-    refuseUnknown('forFeatureAsync', options, ['key', 'imports', 'inject', 'useFactory']);
-    const { key, imports, inject = [], useFactory: optionsOf } = options;
-    const provide = getDocumentToken(key);
+  static forFeatureAsync<Value, Input = Value>(options: AsyncFeatureOptions<Value, Input>): DynamicModule;
+  /** Likewise, where those options add to a definition's. */
+  static forFeatureAsync<Value, Input>(
+    definition: DocumentDefinition<Value, Input>,
+    options: Omit<AsyncFeatureOptions<NoInfer<Value>, NoInfer<Input>>, 'key'>,
+  ): DynamicModule;
+  static forFeatureAsync(
+    first: AsyncFeatureOptions<unknown> | DocumentDefinition<unknown>,
+    second?: Omit<AsyncFeatureOptions<unknown>, 'key'>,
+  ): DynamicModule {
+    const provide = getDocumentToken(first);
+    const [document, options] = second ? [first, second] : [first.key, first as AsyncFeatureOptions<unknown>];
+    refuseUnknown('forFeatureAsync', options, [...(second ? [] : ['key']), 'imports', 'inject', 'useFactory']);
+    const { imports, inject = [], useFactory: makeOptions } = options;
     const useFactory = async (store: ConfigStore, ...providers: never[]): Promise<unknown> =>
-      store.open(key, await optionsOf(...providers));
+      store.open(document, await makeOptions(...providers));
     return {
       module: DocumentModule,
       imports,

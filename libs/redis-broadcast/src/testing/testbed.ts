@@ -9,8 +9,9 @@ import { BroadcastError } from '../common/errors.js';
 import type { RedisBroadcastOptions } from '../settings/options.js';
 import { RedisBroadcastModule } from '../redis-broadcast.module.js';
 import type { InstanceReport } from '../fleet/report.js';
+import { type DocumentDefinition, keyOf } from '../documents/api/define-document.js';
 import type { Rollout } from '../documents/rollout/types.js';
-import type { OverrideOptions, OverrideReport } from '../documents/types.js';
+import type { OverrideOptions, OverrideReport, PartOf } from '../documents/types.js';
 import { Records } from './records.js';
 import { NO_REDIS, StandIns, type TestedApp } from './stand-ins.js';
 
@@ -21,6 +22,12 @@ export interface TestbedOptions {
   /** In place of the app's own labels of those names. */
   labels?: Record<string, string>;
 }
+
+/** A document's key, which leaves its values untyped, or its definition. */
+type Named<Value, Input> = string | DocumentDefinition<Value, Input>;
+
+/** What a key may hold. Defaults can supply the rest. */
+type Stored<Input> = NoInfer<unknown extends Input ? unknown : PartOf<Input>>;
 
 /** What is needed of the builder that `Test.createTestingModule` gives. */
 interface Builder {
@@ -35,10 +42,20 @@ interface Builder {
  */
 export class BroadcastTestbed extends Records {
   readonly #standIns: StandIns;
+  readonly #seeds: Record<string, unknown>;
 
   constructor({ documents = {}, labels }: TestbedOptions = {}) {
     super();
-    this.#standIns = new StandIns(this, documents, labels);
+    this.#seeds = { ...documents };
+    this.#standIns = new StandIns(this, this.#seeds, labels);
+  }
+
+  /** Like the option `documents`, with a definition's type. */
+  withDocument<Value, Input>(definition: DocumentDefinition<Value, Input>, value: Stored<Input>): this {
+    if (this.#standIns.app)
+      throw new BroadcastError('INVALID_OPTIONS', 'The app is compiled already. Use setDocument().');
+    this.#seeds[keyOf(definition)] = value;
+    return this;
   }
 
   /** To import in place of `RedisBroadcastModule.forRoot`. */
@@ -76,7 +93,8 @@ export class BroadcastTestbed extends Records {
   }
 
   /** Writes a document's key as another program would, valid or not, and gives the app's standing on it. */
-  async setDocument(key: string, value: unknown): Promise<DocumentStatus> {
+  async setDocument<Value, Input>(name: Named<Value, Input>, value: Stored<Input>): Promise<DocumentStatus> {
+    const key = keyOf(name);
     const { documents } = this.#app;
     documents.write(key, value);
     const document = await documents.get(key);
@@ -86,13 +104,13 @@ export class BroadcastTestbed extends Records {
   }
 
   /** Adds an override as an operator would, past any rollout policy. */
-  async overrideDocument(
-    key: string,
-    values: Record<string, unknown>,
+  async overrideDocument<Value, Input>(
+    name: Named<Value, Input>,
+    values: NoInfer<PartOf<Input>>,
     options: OverrideOptions = {},
   ): Promise<OverrideReport> {
-    const document = await this.#app.documents.get(key);
-    const report = await document.override(values, { by: 'testbed', immediate: true, ...options });
+    const document = await this.#app.documents.get(keyOf(name));
+    const report = await document.override(values as PartOf<unknown>, { by: 'testbed', immediate: true, ...options });
     await this.settled();
     return report;
   }
@@ -104,14 +122,17 @@ export class BroadcastTestbed extends Records {
   }
 
   /** Runs the app's schema and `check` on a value, as another instance's `check` would, and gives the app's answer. */
-  async checkDocument(key: string, value: unknown): Promise<InstanceReport | undefined> {
-    const document = await this.#app.documents.get(key);
+  async checkDocument<Value, Input>(
+    name: Named<Value, Input>,
+    value: Stored<Input>,
+  ): Promise<InstanceReport | undefined> {
+    const document = await this.#app.documents.get(keyOf(name));
     return (await document.check(value)).instances[0];
   }
 
   /** Starts a rollout with the app as its canary. Resolves once that is held for `promote` or `abort`, or has ended. */
-  async rollOut(key: string, value: unknown): Promise<Rollout> {
-    const document = await this.#app.documents.get(key);
+  async rollOut<Value, Input>(name: Named<Value, Input>, value: Stored<Input>): Promise<Rollout> {
+    const document = await this.#app.documents.get(keyOf(name));
     const rollout = await document.rollout(value, {
       stages: [1],
       bakeMs: 0,

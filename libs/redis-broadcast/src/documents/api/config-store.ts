@@ -1,11 +1,13 @@
 import { Injectable } from '@nestjs/common';
+import { BroadcastError } from '../../common/errors.js';
 import { refuseUnknown } from '../../common/options.js';
 import { checkKey } from '../replica/definition.js';
+import { type DocumentDefinition, keyOf, optionsOf } from './define-document.js';
 import type { LiveDocument } from './live-document.js';
 import { OpenDocuments } from './open-documents.js';
 import { OperatedDocument } from './operated-document.js';
 import { DocumentServices } from '../services.js';
-import type { DocumentListing, DocumentOptions, OperateOptions } from '../types.js';
+import type { DocumentListing, DocumentOptions, OperateOptions, PartOf } from '../types.js';
 
 /** Opens live documents. */
 @Injectable()
@@ -17,17 +19,27 @@ export class ConfigStore {
 
   /**
    * Resolves once the document has a value to run on, and rejects with the cause if nothing that is stored is usable.
-   * Opening a key again with the same options gives the same document.
+   * Opening a key again with the same options gives the same document. `options` add to a definition's.
    */
-  open<Value, Input = Value>(
-    key: string,
+  async open<Value, Input = Value>(
+    document: string | DocumentDefinition<Value, Input>,
     options: DocumentOptions<Value, Input> = {},
   ): Promise<LiveDocument<Value, Input>> {
-    return this.documents.open(key, options);
+    return this.documents.open(keyOf(document), optionsOf(document, options));
   }
 
+  /** Like `operate` by key, with a definition's type. An operator sees only what is stored, which may be a part of the value. */
+  operate<Value, Input>(
+    definition: DocumentDefinition<Value, Input>,
+    options?: OperateOptions,
+  ): Promise<OperatedDocument<PartOf<Input>>>;
   /** Reads and changes a document that other instances hold, without holding it or being counted among them. */
-  async operate(key: string, options: OperateOptions = {}): Promise<OperatedDocument> {
+  operate(key: string, options?: OperateOptions): Promise<OperatedDocument>;
+  async operate(document: string | DocumentDefinition<unknown>, options: OperateOptions = {}): Promise<unknown> {
+    const key = keyOf(document);
+    if (optionsOf(document, {}).codec) {
+      throw new BroadcastError('INVALID_OPTIONS', `"${key}" has a codec, so an operator sees its text. Pass its key.`);
+    }
     checkKey(key, this.services.settings);
     refuseUnknown('operate', options, ['sealed']);
     return OperatedDocument.open(key, this.services, options);

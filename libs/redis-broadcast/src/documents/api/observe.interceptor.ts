@@ -4,13 +4,16 @@ import { ModuleRef } from '@nestjs/core';
 import { finalize, type Observable, tap } from 'rxjs';
 import { resultOf } from '../rollout/requests.js';
 import { getDocumentToken } from './decorators.js';
+import type { DocumentName } from './define-document.js';
 import { HeldDocument } from './held-document.js';
 
 /**
  * An interceptor that tells the rollouts of a `forFeature` document how each call went: outside HTTP, where a failure is a
  * thrown error, and over HTTP if the document has `observe: false`.
  */
-export function ObserveInterceptor(key: string): Type<NestInterceptor> {
+export function ObserveInterceptor(name: DocumentName): Type<NestInterceptor> {
+  const token = getDocumentToken(name);
+
   @Injectable()
   class Observer implements NestInterceptor {
     private document?: HeldDocument;
@@ -18,7 +21,7 @@ export function ObserveInterceptor(key: string): Type<NestInterceptor> {
     constructor(private readonly modules: ModuleRef) {}
 
     intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
-      const document = (this.document ??= this.modules.get<HeldDocument>(getDocumentToken(key), { strict: false }));
+      const document = (this.document ??= this.modules.get<HeldDocument>(token, { strict: false }));
       if (context.getType() !== 'http') {
         const work = document.track();
         return next.handle().pipe(

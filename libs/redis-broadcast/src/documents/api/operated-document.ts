@@ -35,12 +35,12 @@ import type {
 import { StoredDocument } from './stored-document.js';
 
 /** A document's newest revision. */
-export interface StoredValue {
+export interface StoredValue<Stored = unknown> {
   /** 0 if there is none, or the document is deleted. */
   revision: number;
   revisionId: string;
   /** Frozen. A secret for which this process has no key stays sealed. Nothing if there is no value. */
-  value?: unknown;
+  value?: Stored;
   /** Those that have not ended, the oldest first. Their secrets stay sealed. Nothing if there are none. */
   overrides?: readonly Override[];
   /** Set if an older release stored the value, so that it takes no defaults until its first `unset`. */
@@ -70,7 +70,7 @@ const textCodec: DocumentCodec = {
  * A document that this process changes without holding it. The holders check each write, and this process is never part
  * of the report. It is a short-lived view: `traits` are as they were when `ConfigStore.operate` was called.
  */
-export class OperatedDocument extends StoredDocument<unknown> {
+export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
   readonly #access: DocumentAccess;
   readonly #holders: HolderRecord[];
 
@@ -116,7 +116,7 @@ export class OperatedDocument extends StoredDocument<unknown> {
     });
   }
 
-  async read(): Promise<StoredValue> {
+  async read(): Promise<StoredValue<Stored>> {
     const { key, seen, newest, content } = await this.#access.gate.read();
     const { format, services } = this.#access;
     if (newest?.overrides?.some(isTimed)) await services.connection.retry(() => services.clock.sync(this.#access.key));
@@ -129,7 +129,7 @@ export class OperatedDocument extends StoredDocument<unknown> {
     return {
       revision: hasValue ? newest.number : 0,
       revisionId: hasValue ? newest.id : INITIAL_ID,
-      ...(shown && format.decodes(shown) && { value: format.inputOf(shown) }),
+      ...(shown && format.decodes(shown) && { value: format.inputOf(shown) as Stored }),
       ...(overrides && { overrides }),
       ...(hasValue && !newest.takesDefaults && { isWhole: true }),
       ...(problem && { problem }),
@@ -162,7 +162,7 @@ export class OperatedDocument extends StoredDocument<unknown> {
   }
 
   /** Has the holders check a value, and throws as `set` would. Nothing is tried or stored. */
-  async rehearse(value: unknown, { timeoutMs }: RefreshOptions = {}): Promise<FleetReport> {
+  async rehearse(value: Stored, { timeoutMs }: RefreshOptions = {}): Promise<FleetReport> {
     const access = this.#access;
     const votes = await new Writer(access).dryRun(setTo(access, value), timeoutMs);
     requireConsent(access.key, votes, false);
