@@ -18,6 +18,7 @@ const DOCUMENT_LAYERS = [
   ['content'],
   ['layers'],
   ['record'],
+  ['feed'],
   ['peers'],
   ['replica'],
   ['rollout'],

@@ -160,6 +160,21 @@ export const BUGS: Record<string, Bug> = {
       },
     }),
   },
+  'leave-notes': {
+    breaks: 'revisionsHaveEvents',
+    stores: ({ documents }) => void (documents.notes = async () => new Map()),
+  },
+  'file-before-storing': {
+    breaks: 'eventsAreOfRevisions',
+    stores({ documents, feed }) {
+      const { commit } = documents;
+      documents.commit = (key, step) => {
+        const { id, by } = step.revision;
+        feed.file([{ id, key, text: JSON.stringify({ type: 'changed', by }) }]).catch(ignore);
+        return commit(key, step);
+      };
+    },
+  },
   'reject-unhandled': {
     breaks: 'errorsAreExpected',
     stores: ({ subscriptions }) => subscriptions.onRestored(() => void sleep(1).then(() => JSON.parse(''))),

@@ -111,6 +111,8 @@ export interface Look {
   /** By now a first or a canary that was left with a value has had its time to go back too. */
   isFinal: boolean;
   key: KeyState;
+  /** The ids of the revisions that have their event in the feed. */
+  filed: Set<string>;
   holders: { holding: Holding; value: Value; status: DocumentStatus; applied?: Value; isApplying: boolean }[];
 }
 
@@ -126,6 +128,8 @@ export class History {
   readonly keyStates: KeyState[] = [{ at: 0, isLoss: false }];
   readonly rolloutStates: { id: string; state: string; at: number }[] = [];
   readonly displaced: { id: string; at: number }[] = [];
+  /** The revision ids of all the `changed` and `deleted` events that have been filed. */
+  readonly events: { id: string; by: string; at: number }[] = [];
   /** When Redis lost data. */
   readonly losses: number[] = [];
   /** What was thrown at nobody, or logged as an error. */

@@ -2,6 +2,7 @@
 import type { Instance } from './app/instance.js';
 import { BUGS, type Bug } from './bugs.js';
 import { INVARIANTS } from './invariants/all.js';
+import * as events from './invariants/events.js';
 import type { Invariant } from './invariants/invariant.js';
 import { LAYERED_ACTIONS, layeredUpdate } from './layers/actions.js';
 import { LAYERED_BUGS } from './layers/bugs.js';
@@ -23,7 +24,7 @@ export interface Kind {
 }
 
 const { callsEnd, rolloutsEndOnce, errorsAreExpected } = INVARIANTS;
-const LAYERED_INVARIANTS = { ...held, ...stored, callsEnd, rolloutsEndOnce, errorsAreExpected };
+const LAYERED_INVARIANTS = { ...held, ...stored, ...events, callsEnd, rolloutsEndOnce, errorsAreExpected };
 
 /** Every holder should have the same value, and some values are bad. */
 const PLAIN: Kind = {

@@ -328,6 +328,56 @@ describe.each(['Redis', 'memory', ...(hasLua54() ? ['Lua 5.4'] : [])])('on %s', 
     expect(await fleet.keptAnswers('subject')).toEqual(['kept']);
   });
 
+  describe('the feed', () => {
+    const event = (id: string, key = 'doc') => ({ id, key, text: `text ${id}`, values: `values ${id}` });
+    const ALL = { above: 0, count: 100, graceMs: 60_000 };
+    const idsIn = ({ events }) => events.map(({ id }) => id);
+
+    test('files each event once, and lists them in order from any place', async () => {
+      const { feed, listen } = await open();
+      const heard = await listen(feed.channel);
+      await feed.file([event('a'), event('b', 'with space')]);
+      await feed.file([{ ...event('a'), text: 'again' }, event('c')]);
+      const { events, last } = await feed.list(ALL);
+      expect(events).toMatchObject([{ id: 'a' }, { id: 'b', key: 'with space' }, { id: 'c', place: last }]);
+      expect(idsIn(await feed.list({ ...ALL, above: events[0].place, count: 1 }))).toEqual(['b']);
+      expect(idsIn(await feed.list({ ...ALL, below: last, newestFirst: true }))).toEqual(['b', 'a']);
+      expect(await feed.read([event('a'), event('z')])).toEqual([{ text: 'text a', values: 'values a' }, undefined]);
+      expect((await feed.list({ ...ALL, seen: last })).hasLost).toBe(false);
+      expect((await feed.list({ ...ALL, seen: last + 1 })).hasLost).toBe(true);
+      await eventually(() => expect(heard).toHaveLength(2));
+    });
+
+    test("drops one document's values and keeps its events", async () => {
+      const { feed } = await open();
+      await feed.file([event('a'), event('b', 'other')]);
+      await feed.dropValues('doc');
+      const expected = [{ text: 'text a' }, { text: 'text b', values: 'values b' }];
+      expect(await feed.read([event('a'), event('b', 'other')])).toEqual(expected);
+    });
+
+    test('an announced event is overdue until it is filed or withdrawn', async () => {
+      const { feed } = await open();
+      for (const id of ['a', 'b', 'c']) await feed.announce({ id, key: 'doc' });
+      expect((await feed.list(ALL)).overdue).toEqual([]);
+      await feed.file([event('a')]);
+      await feed.withdraw([event('b')]);
+      expect((await feed.list({ ...ALL, graceMs: 0 })).overdue).toEqual([{ id: 'c', key: 'doc' }]);
+    });
+
+    test('a commit leaves its entry in the outbox, and one that fails leaves none', async () => {
+      const { documents, prepare } = await open();
+      const [first, rival] = [await prepare('1'), await prepare('2')];
+      for (const commit of [first, rival]) await documents.commit('doc', commit);
+      const notes = await documents.notes('doc');
+      expect([...notes.values()].map((text) => JSON.parse(text))).toMatchObject([
+        { id: first.revision.id, by: 'test' },
+      ]);
+      await documents.dropNotes('doc', [...notes.keys()]);
+      expect((await documents.notes('doc')).size).toBe(0);
+    });
+  });
+
   describe('several instances', () => {
     const BRIEF = { timing: { heartbeatMs: 20, presenceMs: 100 } };
     const wipe = () =>

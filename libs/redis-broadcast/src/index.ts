@@ -46,6 +46,14 @@ export { ObserveInterceptor } from './documents/api/observe.interceptor.js';
 export type { LayerChange, OperatedDocument, StoredValue } from './documents/api/operated-document.js';
 export type { StoredDocument } from './documents/api/stored-document.js';
 export { findSecrets, SECRET_MASK, type SecretRule, Secrets } from './documents/content/secrets/secrets.js';
+export type {
+  DocumentEvent,
+  EventDifference,
+  EventPage,
+  EventQuery,
+  RequestEvent,
+  WatchEventsOptions,
+} from './documents/feed/types.js';
 export type { Explanation, Layer } from './documents/layers/explain.js';
 export type { InstanceValue, OverrideOptions, OverrideReport, PartOf } from './documents/types.js';
 export type { Override } from './stores/revision.js';

@@ -7,6 +7,7 @@ import { HealthState } from './common/health-state.js';
 import { loadTracing } from './common/tracing.js';
 import { Explorer } from './discovery/explorer.js';
 import { OpenDocuments } from './documents/api/open-documents.js';
+import { EventFiler } from './documents/feed/filer.js';
 import { Answers } from './fleet/answers.js';
 import { Presence } from './fleet/presence.js';
 import { Dispatcher } from './handlers/dispatcher.js';
@@ -36,6 +37,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
     private readonly answers: Answers,
     private readonly presence: Presence,
     private readonly documents: OpenDocuments,
+    private readonly filer: EventFiler,
     private readonly keyEvents: KeyEvents,
     private readonly app: AppPhase,
   ) {}
@@ -61,6 +63,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
     await this.responder.drain(0);
     await this.finish(this.answers.drain().then(() => this.presence.leave()));
     await Promise.all([this.finish(this.appender.drain()), this.documents.closeAll()]);
+    await this.finish(this.filer.idle());
     await Promise.all([this.subscriptions.close(), this.keyEvents.close(), this.connection.close()]);
   }
 

@@ -25,6 +25,7 @@ import { OpenDocuments } from './documents/api/open-documents.js';
 import { DocumentServices } from './documents/services.js';
 import { HolderDirectory } from './documents/peers/directory.js';
 import { RedisClock } from './documents/layers/clock.js';
+import { EventFiler } from './documents/feed/filer.js';
 import { Continuity } from './documents/record/continuity.js';
 import { RolloutHandles } from './documents/rollout/handles.js';
 import { ObservedRequests } from './documents/rollout/requests.js';
@@ -49,6 +50,7 @@ import { type Backend, openRedisStores } from './redis-stores/open-stores.js';
 import { RedisConnection } from './redis/connection.js';
 import { Connection } from './stores/connection.js';
 import { DocumentStore } from './stores/document-store.js';
+import { FeedStore } from './stores/feed-store.js';
 import { FleetStore } from './stores/fleet-store.js';
 import { JobStore } from './stores/job-store.js';
 import { KeyEvents } from './stores/key-events.js';
@@ -76,6 +78,7 @@ const STORE_TOKENS: Record<keyof Backend, Abstract<unknown>> = {
   fleet: FleetStore,
   documents: DocumentStore,
   rollouts: RolloutStore,
+  feed: FeedStore,
   jobs: JobStore,
   pubsub: PubSub,
   keyEvents: KeyEvents,
@@ -112,6 +115,7 @@ const INTERNALS = [
   Requester,
   Responder,
   Continuity,
+  EventFiler,
   RedisClock,
   HolderDirectory,
   RolloutHandles,

@@ -1,5 +1,6 @@
 import type { History } from '../history.js';
 import * as errors from './errors.js';
+import * as events from './events.js';
 import * as holders from './holders.js';
 import type { Invariant } from './invariant.js';
 import * as refusals from './refusals.js';
@@ -13,6 +14,7 @@ export const INVARIANTS: Record<string, Invariant> = {
   ...reports,
   ...holders,
   ...rollouts,
+  ...events,
   ...errors,
 };
 

@@ -104,11 +104,11 @@ function timeForApplies({ world: { history }, fleet }: Stage) {
   return Math.max(0, ...times) + TIMING.heartbeatMs / 4;
 }
 
-function look({ world: { history }, fleet }: Stage, isFinal: boolean) {
+function look({ world: { history, redis }, fleet }: Stage, isFinal: boolean) {
   const at = history.note('scenario', isFinal ? 'looks at values and at what is applied' : 'looks at values');
   const holders = fleet.holders.map(({ holder: { holding, document, applied } }) => {
     const isApplying = holding.applies.some(({ until }) => until >= at);
     return { holding, value: document.stableValue, status: document.status, applied, isApplying };
   });
-  history.looks.push({ at, isFinal, key: history.keyStates.at(-1), holders });
+  history.looks.push({ at, isFinal, key: history.keyStates.at(-1), filed: redis.filed, holders });
 }

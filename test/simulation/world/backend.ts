@@ -8,7 +8,7 @@ import type { Process } from './scheduler.js';
 import { SimulatedSubscriptions } from './subscriptions.js';
 import type { World } from './world.js';
 
-const REMOTE_STORES = ['log', 'fleet', 'documents', 'rollouts', 'pubsub'];
+const REMOTE_STORES = ['log', 'fleet', 'documents', 'rollouts', 'feed', 'pubsub'];
 /** These ask nothing of Redis. */
 const LOCAL_METHODS = ['channelOf'];
 

@@ -38,6 +38,12 @@ export class SimulatedRedis {
     return this.server.data.documents.get(KEY)?.stored?.overrides ?? [];
   }
 
+  get filed() {
+    return new Set(
+      [...this.server.data.feeds.values()].flatMap(({ events }) => [...events.values()].map(({ id }) => id)),
+    );
+  }
+
   dump(): Data {
     return copyOf(this.server.data);
   }
@@ -64,6 +70,10 @@ export class SimulatedRedis {
     if (command === 'documents.archive') {
       const { id } = args[1].revision;
       this.history.displaced.push({ id, at: this.history.note(sender, `puts ${id} in the history as displaced`) });
+    }
+    for (const { id, text } of command === 'feed.file' ? args[0] : []) {
+      const { type, by } = JSON.parse(text);
+      if (type === 'changed' || type === 'deleted') this.history.events.push({ id, by, at: this.history.now });
     }
     if (command === 'documents.saveProposal') this.proposals.set(args[1] as string, args[2]);
     this.record(sender);

@@ -7,8 +7,10 @@ import { Dispatcher } from '../handlers/dispatcher.js';
 import { Settings } from '../settings/settings.js';
 import { Connection } from '../stores/connection.js';
 import { DocumentStore } from '../stores/document-store.js';
+import { FeedStore } from '../stores/feed-store.js';
 import { RolloutStore } from '../stores/rollout-store.js';
 import { Subscriptions } from '../stores/subscriptions.js';
+import { EventFiler } from './feed/filer.js';
 import { RedisClock } from './layers/clock.js';
 import { HolderDirectory } from './peers/directory.js';
 import { Continuity } from './record/continuity.js';
@@ -27,6 +29,8 @@ export class DocumentServices {
     readonly subscriptions: Subscriptions,
     readonly documents: DocumentStore,
     readonly rollouts: RolloutStore,
+    readonly feed: FeedStore,
+    readonly filer: EventFiler,
     readonly dispatcher: Dispatcher,
     readonly publisher: BroadcastPublisher,
     readonly presence: Presence,

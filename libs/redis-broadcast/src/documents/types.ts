@@ -119,6 +119,10 @@ export interface RefreshOptions {
 export interface ChangeOptions extends RefreshOptions {
   /** Who to name in the history. */
   by?: string;
+  /** Why, for the history and the feed. At most 1,000 characters. */
+  reason?: string;
+  /** Who else has agreed to it, likewise. */
+  approvedBy?: string;
   /** Write only if this is still the current revision's id; else fail with `CONFLICT`. */
   ifRevisionId?: string;
 }
@@ -150,7 +154,6 @@ export interface OverrideOptions extends WriteOptions {
   until?: Date;
   /** In place of `until`. It counts from `from`, or else from storing. */
   forMs?: number;
-  reason?: string;
   /** Allows a field that no holder reads yet. */
   add?: boolean;
 }

@@ -85,7 +85,7 @@ return { fingerprint, rollout or '', record, fingerprint ~= ARGV[2] and fingerpr
 /**
  * Compare-and-set: makes a revision current and tells the holders, if neither the record nor the key has changed.
  *
- * KEYS: those of the document, then its kinds of holders, its queue, its leases, and a key for scratch work
+ * KEYS: those of the document, then its kinds of holders, its queue, its leases, its outbox, and a key for scratch work
  * ARGV: the revision id and the fingerprint that the caller saw, the size limit;
  *       the new revision's id, record and history entry; the holders' channel and the notice;
  *       the parent's id and the change that leads back to it, or two '';
@@ -96,7 +96,7 @@ return { fingerprint, rollout or '', record, fingerprint ~= ARGV[2] and fingerpr
  * Reply: the holders' process ids if the revision is in Redis, through this call or an earlier one; else nil
  */
 export const COMMIT = new RedisScript<string[] | null>(`${LUA_KEYS}${LUA_HISTORY}${LUA_READ}${LUA_SPLICE}
-local KINDS, QUEUE, LEASES = unpack(KEYS, 10)${LUA_KINDS}${LUA_QUEUE}
+local KINDS, QUEUE, LEASES, OUTBOX = unpack(KEYS, 10)${LUA_KINDS}${LUA_QUEUE}
 local seenId, seenFingerprint, limit, id, record, entry, channel, notice, parent, undo,
   seenRollout, rolloutStamp, rollout, ticket, onlyKind, action = unpack(ARGV, 1, 16)
 local currentId, activeRollout = unpack(redis.call('HMGET', RECORD, 'id', 'rollout'))
@@ -135,6 +135,7 @@ if seenRollout ~= '' then
   redis.call('HSET', ROLLOUT, 'stamp', rolloutStamp, 'record', rollout)
   redis.call('HDEL', RECORD, 'rollout')
 end
+redis.call('HSET', OUTBOX, id, entry)
 redis.pcall('PUBLISH', channel, notice)
 return redis.call('HKEYS', HOLDERS)
 `);

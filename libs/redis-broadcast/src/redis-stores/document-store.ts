@@ -65,10 +65,20 @@ export class RedisDocumentStore implements DocumentStore {
     return (
       (await this.connection.run(
         COMMIT,
-        [...keys.all, keys.side('kinds'), ...keys.queue, keys.side('scratch')],
+        [...keys.all, keys.side('kinds'), ...keys.queue, keys.side('outbox'), keys.side('scratch')],
         args,
       )) ?? undefined
     );
+  }
+
+  async notes(key: string): Promise<Map<string, string>> {
+    return new Map(
+      Object.entries(await this.connection.send((client) => client.hgetall(this.keys(key).side('outbox')))),
+    );
+  }
+
+  async dropNotes(key: string, ids: readonly string[]): Promise<void> {
+    await this.connection.send((client) => client.hdel(this.keys(key).side('outbox'), ...ids));
   }
 
   async trim(key: string, { historyRevisions, historyBytes }: HistoryLimits = this.settings.limits): Promise<void> {

@@ -7,6 +7,7 @@ import { Subscriber } from '../redis/subscriber.js';
 import type { Settings } from '../settings/settings.js';
 import type { Stores } from '../stores/stores.js';
 import { RedisDocumentStore } from './document-store.js';
+import { RedisFeedStore } from './feed-store.js';
 import { RedisFleetStore } from './fleet-store.js';
 import { RedisJobStore } from './job-store.js';
 import { RedisKeyEvents } from './key-events.js';
@@ -42,6 +43,7 @@ export async function openRedisStores(settings: Settings, health: HealthState): 
     fleet: new RedisFleetStore(settings, connection),
     documents: new RedisDocumentStore(settings, connection, servers),
     rollouts: new RedisRolloutStore(settings, connection),
+    feed: new RedisFeedStore(settings, connection),
     jobs: new RedisJobStore(settings, connection, commands),
     pubsub: new RedisPubSub(settings, connection, commands, servers),
     keyEvents: new RedisKeyEvents(settings, connection, subscriptions, servers, health),

@@ -42,12 +42,13 @@ return view
 `);
 
 /**
+ * KEYS: those of the document, then its outbox
  * ARGV: the expected stamp; the new record's id, stamp, state and text; the holders' channel and the notice; how many
- *       aborted rollouts to keep
+ *       aborted rollouts to keep; the note's id and text, if there is one
  * Reply: 0 if the record has changed; else 1, and the texts of the aborted rollouts that are no longer kept
  */
 const SAVE = new RedisScript<[isSaved: 0 | 1, dropped?: string[]]>(`${LUA_KEYS}
-local expected, id, stamp, state, text, channel, notice, kept = unpack(ARGV)
+local expected, id, stamp, state, text, channel, notice, kept, noteId, note = unpack(ARGV)
 local current, active = unpack(redis.call('HMGET', ROLLOUT, 'stamp', 'active'))
 if (current or '') ~= expected then return { current == stamp and 1 or 0 } end
 -- A full Redis refuses a script only at its first write, and must not keep a rollout from being aborted.
@@ -55,6 +56,7 @@ if state == 'active' then redis.call('HSET', RECORD, 'rollout', id) else redis.c
 if state ~= 'active' or active ~= id then redis.call('DEL', ROLLOUT) end
 redis.call('HSET', ROLLOUT, 'stamp', stamp, 'record', text)
 if state == 'active' then redis.call('HSET', ROLLOUT, 'active', id) end
+if note then redis.call('HSET', KEYS[#KEYS], noteId, note) end
 
 local dropped = {}
 if state == 'aborted' then
@@ -105,10 +107,11 @@ export class RedisRolloutStore implements RolloutStore {
   }
 
   async save(key: string, expectedStamp: string, rollout: StoredRollout, notice: Buffer): Promise<boolean> {
-    const { id, stamp, state, text } = rollout;
+    const { id, stamp, state, text, note } = rollout;
     const keys = this.keys(key);
     const args = [expectedStamp, id, stamp, state, text, keys.channel, notice, ABORTED_KEPT];
-    const [isSaved, dropped = []] = await this.connection.run(SAVE, keys.all, args);
+    if (note) args.push(note.id, note.text);
+    const [isSaved, dropped = []] = await this.connection.run(SAVE, [...keys.all, keys.side('outbox')], args);
     // They expire anyway.
     if (isSaved && state === 'aborted')
       await this.trimCandidates(key, dropped).catch(warnOf(`Trimming the history of "${key}"`));

@@ -97,6 +97,10 @@ export abstract class DocumentStore {
   /** Gives the holders' process ids if the revision is in the store, through this call or one whose reply was lost. */
   abstract commit(key: string, commit: Commit): Promise<string[] | undefined>;
 
+  /** The outbox, by id: the entry of each revision that a commit has stored, and the notes of rollouts, until they are dropped. */
+  abstract notes(key: string): Promise<Map<string, string>>;
+  abstract dropNotes(key: string, ids: readonly string[]): Promise<void>;
+
   /** Cuts the history down to these limits, or else to this instance's. */
   abstract trim(key: string, limits?: HistoryLimits): Promise<void>;
 

@@ -31,10 +31,16 @@ export interface Layering {
   takesDefaults?: boolean;
 }
 
-/** What the history says of a revision, besides its place. */
-export interface RevisionNotes extends Layering {
+/** Who made a change, why, and who else agreed. */
+export interface Authorship {
   /** `app:instanceId`, the writer's own `by`, or `external` for another program. */
   by: string;
+  reason?: string;
+  approvedBy?: string;
+}
+
+/** What the history says of a revision, besides its place. */
+export interface RevisionNotes extends Authorship, Layering {
   summary?: string;
   /** It removed the document, and has no value. */
   deleted?: boolean;
@@ -65,10 +71,11 @@ export interface Revision extends RevisionNotes {
 export type RevisionEntry = RevisionNotes & Pick<Revision, 'id' | 'number' | 'at'> & { parentId?: string };
 
 export function entryOf(revision: Revision): RevisionEntry {
-  const { id, number, ancestors, at, by, summary, deleted, rollbackOf, forced, immediate, rolledOut } = revision;
-  const notes = { by, summary, deleted, rollbackOf, forced, immediate, rolledOut, ...layeringOf(revision) };
+  const { id, number, ancestors, at, by, reason, approvedBy, summary } = revision;
+  const { deleted, rollbackOf, forced, immediate, rolledOut } = revision;
+  const notes = { by, reason, approvedBy, summary, deleted, rollbackOf, forced, immediate, rolledOut };
   // The scripts take the first "id" in an entry for its own.
-  return { id, number, parentId: ancestors[0], at, ...notes };
+  return { id, number, parentId: ancestors[0], at, ...notes, ...layeringOf(revision) };
 }
 
 export const layeringOf = ({ overrides, takesDefaults }: Layering): Layering => ({ overrides, takesDefaults });

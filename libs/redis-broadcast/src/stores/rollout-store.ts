@@ -8,6 +8,8 @@ export interface StoredRollout {
   stamp: string;
   state: 'active' | 'promoted' | 'aborted';
   text: string;
+  /** Goes into the document's outbox in the same step. */
+  note?: { id: string; text: string };
 }
 
 /** A document's current or last rollout. */

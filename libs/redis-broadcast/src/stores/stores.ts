@@ -1,5 +1,6 @@
 import type { Connection } from './connection.js';
 import type { DocumentStore } from './document-store.js';
+import type { FeedStore } from './feed-store.js';
 import type { FleetStore } from './fleet-store.js';
 import type { JobStore } from './job-store.js';
 import type { KeyEvents } from './key-events.js';
@@ -16,6 +17,7 @@ export interface Stores {
   fleet: FleetStore;
   documents: DocumentStore;
   rollouts: RolloutStore;
+  feed: FeedStore;
   jobs: JobStore;
   pubsub: PubSub;
   keyEvents: KeyEvents;

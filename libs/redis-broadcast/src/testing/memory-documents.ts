@@ -81,10 +81,19 @@ export class MemoryDocumentStore implements DocumentStore {
     if (commit.key !== 'keep') document.bytes = commit.key === 'delete' ? undefined : bytes;
     document.stored = revision;
     document.remember(commit);
+    this.rollouts.outboxOf(key).set(revision.id, JSON.stringify(entryOf(revision)));
     const parent = document.history.find((entry) => entry.revision.id === revision.ancestors[0]);
     if (parent && undo) parent.size = pack({ from: revision.id }, undo).length;
     this.subscriptions.deliver(this.channelOf(key), commit.notice);
     return Promise.resolve(holderIds);
+  }
+
+  notes(key: string): Promise<Map<string, string>> {
+    return Promise.resolve(new Map(this.rollouts.outboxOf(key)));
+  }
+
+  dropNotes(key: string, ids: readonly string[]): Promise<void> {
+    return Promise.resolve(ids.forEach((id) => this.rollouts.outboxOf(key).delete(id)));
   }
 
   trim(key: string, { historyRevisions, historyBytes }: HistoryLimits = this.settings.limits): Promise<void> {

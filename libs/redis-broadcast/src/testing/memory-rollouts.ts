@@ -17,6 +17,8 @@ export interface StoredRollouts {
   course?: Course;
   /** Their texts, newest first. */
   aborted: string[];
+  /** The document's outbox, which both stores write to. */
+  outbox: Map<string, string>;
 }
 
 /** Rollouts in memory. */
@@ -46,6 +48,10 @@ export class MemoryRolloutStore implements RolloutStore {
     return true;
   }
 
+  outboxOf(key: string): Map<string, string> {
+    return this.of(key).outbox;
+  }
+
   forgetAborted(key: string): void {
     this.of(key).aborted = [];
   }
@@ -73,6 +79,7 @@ export class MemoryRolloutStore implements RolloutStore {
   save(key: string, expectedStamp: string, rollout: StoredRollout, notice: Buffer): Promise<boolean> {
     const stored = this.of(key);
     if (!this.replace(key, expectedStamp, rollout)) return Promise.resolve(stored.last?.stamp === rollout.stamp);
+    if (rollout.note) stored.outbox.set(rollout.note.id, rollout.note.text);
     if (rollout.state === 'aborted') stored.aborted = [rollout.text, ...stored.aborted].slice(0, ABORTED_KEPT);
     this.subscriptions.deliver(this.channelOf(key), notice);
     return Promise.resolve(true);
@@ -103,7 +110,7 @@ export class MemoryRolloutStore implements RolloutStore {
   }
 
   private of(key: string): StoredRollouts {
-    const stored = this.rollouts.get(key) ?? { aborted: [] };
+    const stored = this.rollouts.get(key) ?? { aborted: [], outbox: new Map() };
     this.rollouts.set(key, stored);
     return stored;
   }

@@ -1,4 +1,5 @@
 import type { StoredDocument } from './memory-documents.js';
+import type { StoredFeed } from './memory-feed.js';
 import type { StoredFleet } from './memory-fleet.js';
 import type { StoredLog } from './memory-log.js';
 import type { ChannelEntry } from './memory-pubsub.js';
@@ -11,6 +12,7 @@ export class MemoryServer {
     /** By channel. */
     logs: new Map<string, StoredLog>(),
     fleets: new Map<string, StoredFleet>(),
+    feeds: new Map<string, StoredFeed>(),
     /** By key. */
     documents: new Map<string, StoredDocument>(),
     rollouts: new Map<string, StoredRollouts>(),

@@ -3,6 +3,7 @@ import type { Backend } from '../redis-stores/open-stores.js';
 import type { Settings } from '../settings/settings.js';
 import { MemoryConnection } from './memory-connection.js';
 import { MemoryDocumentStore } from './memory-documents.js';
+import { MemoryFeedStore } from './memory-feed.js';
 import { MemoryFleetStore } from './memory-fleet.js';
 import { MemoryJobStore } from './memory-jobs.js';
 import { MemoryLogStore } from './memory-log.js';
@@ -44,6 +45,7 @@ export function memoryStores(
     fleet: new MemoryFleetStore(settings, subscriptions, data.fleets),
     documents: new MemoryDocumentStore(settings, subscriptions, rollouts, data.documents),
     rollouts,
+    feed: new MemoryFeedStore(subscriptions, data.feeds),
     jobs: new MemoryJobStore(records),
     pubsub: memoryPubSub(subscriptions, records, settings),
     keyEvents: memoryKeyEvents(subscriptions),

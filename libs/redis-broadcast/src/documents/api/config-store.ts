@@ -1,8 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import { BroadcastError } from '../../common/errors.js';
 import { refuseUnknown } from '../../common/options.js';
+import type { Subscription } from '../../common/subscription.js';
+import { abridged } from '../feed/differences.js';
+import type { DocumentEvent, EventPage, EventQuery, RequestEvent, WatchEventsOptions } from '../feed/types.js';
+import { REQUEST_EVENTS } from '../feed/types.js';
 import { checkKey } from '../replica/definition.js';
 import { type DocumentDefinition, keyOf, optionsOf } from './define-document.js';
+import { EventReader } from './event-reader.js';
 import type { LiveDocument } from './live-document.js';
 import { OpenDocuments } from './open-documents.js';
 import { OperatedDocument } from './operated-document.js';
@@ -43,6 +48,30 @@ export class ConfigStore {
     checkKey(key, this.services.settings);
     refuseUnknown('operate', options, ['sealed']);
     return OperatedDocument.open(key, this.services, options);
+  }
+
+  /** A page of the feed: what has happened to the documents of this namespace, whoever did it. */
+  events(query: EventQuery = {}): Promise<EventPage> {
+    return new EventReader(this.services).page(query);
+  }
+
+  /** Gives each new event of the matching documents to `listener`, one at a time. This instance does not become their holder. */
+  watch(
+    keys: string | readonly string[],
+    listener: (event: DocumentEvent) => unknown,
+    options: WatchEventsOptions = {},
+  ): Promise<Subscription> {
+    return new EventReader(this.services).watch(keys, listener, options);
+  }
+
+  /** Files the event of a request for approval, once for each id. */
+  async recordEvent({ diff, ...event }: RequestEvent): Promise<void> {
+    checkKey(event.key, this.services.settings);
+    if (!REQUEST_EVENTS.includes(event.type) || !/^[\w:.-]{1,100}$/.test(event.id)) {
+      const message = `An event needs an id of up to 100 letters, digits or "_:.-", and a type of ${REQUEST_EVENTS.join(', ')}.`;
+      throw new BroadcastError('INVALID_OPTIONS', message);
+    }
+    await this.services.filer.file([{ ...event, at: new Date().toISOString(), ...(diff && abridged(diff)) }]);
   }
 
   /** The documents that Redis records in this namespace, whoever holds them, by key. It scans the database. */

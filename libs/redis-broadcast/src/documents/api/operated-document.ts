@@ -1,4 +1,3 @@
-import type { DocumentCodec } from '../../codecs/codec.js';
 import { refuseUnknown } from '../../common/options.js';
 import { BroadcastError } from '../../common/errors.js';
 import { matchesGlob } from '../../common/glob.js';
@@ -14,10 +13,9 @@ import { requireConsent, requireReaders } from '../change/refusal.js';
 import { Turn } from '../change/turn.js';
 import { Writer } from '../change/writer.js';
 import { mapLeaves } from '../content/digests.js';
-import { DocumentFormat } from '../content/format.js';
 import { isTimed, unended } from '../layers/overrides.js';
 import { orNone } from '../layers/tidy.js';
-import { accessTo, type DocumentAccess } from '../peers/access.js';
+import type { DocumentAccess } from '../peers/access.js';
 import { namesOf } from '../peers/directory.js';
 import { lineOf } from '../peers/votes.js';
 import { POLICY_OPTIONS, resolvePolicy, strictestOf } from '../rollout/policy.js';
@@ -32,7 +30,8 @@ import type {
   RefreshOptions,
   WriteOptions,
 } from '../types.js';
-import { StoredDocument } from './stored-document.js';
+import { operatorAccess } from './operator-access.js';
+import { CHANGE_OPTIONS, StoredDocument } from './stored-document.js';
 
 /** A document's newest revision. */
 export interface StoredValue<Stored = unknown> {
@@ -51,20 +50,10 @@ export interface StoredValue<Stored = unknown> {
 
 /** A change that concerns overrides or defaults, as the arguments of the method that makes it at once. */
 export type LayerChange =
-  | ({ override: Record<string, unknown> } & Omit<OverrideOptions, keyof WriteOptions>)
+  | ({ override: Record<string, unknown>; reason?: string } & Omit<OverrideOptions, keyof WriteOptions>)
   | { removeOverride: string }
   | { unset: readonly string[] }
   | { rollback: number | string };
-
-/** An operator has no codec of the holders', so it sees the key's text as one string. */
-const textCodec: DocumentCodec = {
-  encode(value) {
-    if (typeof value !== 'string')
-      throw new Error('its holders have a codec of their own, so give its text as a string');
-    return value;
-  },
-  decode: (text) => text,
-};
 
 /**
  * A document that this process changes without holding it. The holders check each write, and this process is never part
@@ -85,27 +74,14 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
   }
 
   /** Opens a document as its running holders describe it. */
-  static async open(key: string, services: DocumentServices, { sealed }: OperateOptions): Promise<OperatedDocument> {
-    const { settings, connection, directory, documents, answers } = services;
-    const [holders, named] = await connection.retry(() =>
-      Promise.all([directory.running(key), documents.secrets(key), answers.start()]),
-    );
-    const secrets = [...new Set([...named, ...holders.flatMap((holder) => holder.secrets ?? [])])].sort();
-    const hasCodec = holders.some((holder) => holder.hasCodec);
-    const described = holders.filter(({ kind }) => kind !== undefined);
-    const isSearched = described.length === 0 || described.some(({ skipsSearch }) => !skipsSearch);
-    const format = new DocumentFormat(key, settings.limits, {
-      codec: hasCodec ? textCodec : undefined,
-      secrets: { paths: secrets, search: isSearched, isText: hasCodec },
-      keys: settings.secretKeys,
-      opens: sealed ? 'none' : 'possible',
-    });
-    const { refreshHandler } = holders.find((each) => each.channel === settings.channel && each.refreshHandler) ?? {};
-    return new OperatedDocument(accessTo(key, format, services, { refreshHandler }), holders, {
+  static async open(key: string, services: DocumentServices, options: OperateOptions): Promise<OperatedDocument> {
+    const { access, holders } = await operatorAccess(key, services, options);
+    const { paths, search: isSearched, isText: hasCodec = false } = access.format.secrets.places.rule;
+    return new OperatedDocument(access, holders, {
       holders: holders.map(({ app, id, labels, hasDefaults }) => {
         return { app, id, ...(labels && { labels }), ...(hasDefaults && { hasDefaults }) };
       }),
-      secrets,
+      secrets: [...paths],
       isSearched,
       policy: strictestOf(
         holders.map(({ policy }) => policy),
@@ -190,19 +166,28 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     change: LayerChange,
     options: ChangeOptions & RolloutPolicy = {},
   ): Promise<{ rollout: Rollout; overrideId?: string }> {
-    refuseUnknown('rollOutLayers', options, ['timeoutMs', 'by', 'ifRevisionId', ...POLICY_OPTIONS]);
-    const { timeoutMs, by, ifRevisionId, ...settings } = options;
+    refuseUnknown('rollOutLayers', options, [...CHANGE_OPTIONS, ...POLICY_OPTIONS]);
+    const { timeoutMs, by, approvedBy, ifRevisionId, reason: given, ...settings } = options;
+    const reason = given ?? ('override' in change ? change.reason : undefined);
     resolvePolicy(settings);
-    const { edit, overrideId } = await this.#editOfLayers(change, false, by);
+    const { edit, overrideId } = await this.#editOfLayers(change, false, { by, reason });
     // A candidate is never noted as a rollback.
-    const request = { timeoutMs, by, ifRevisionId, edit: { ...edit, notes: undefined }, rollout: settings };
+    const request = {
+      timeoutMs,
+      by,
+      reason,
+      approvedBy,
+      ifRevisionId,
+      edit: { ...edit, notes: undefined },
+      rollout: settings,
+    };
     return { rollout: await new Writer(this.#access).rollOut(request), overrideId };
   }
 
   async #editOfLayers(
     change: LayerChange,
     force?: boolean,
-    by?: string,
+    author?: Pick<ChangeOptions, 'by' | 'reason'>,
   ): Promise<{ edit: ContentEdit; overrideId?: string }> {
     const access = this.#access;
     if ('unset' in change) return { edit: unsetting(access, change.unset) };
@@ -213,7 +198,7 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     }
     const keep = updateBy(access, (old) => old, { frozen: true, force });
     if ('removeOverride' in change) return { edit: removingOverride(access, change.removeOverride, keep) };
-    const override = newOverride(access, change.override, { ...change, by });
+    const override = newOverride(access, change.override, { ...change, ...author });
     return { edit: overriding(access, override, keep, { force, add: change.add }), overrideId: override.id };
   }
 
@@ -223,14 +208,14 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     { overrides, isWhole }: Pick<StoredValue, 'overrides' | 'isWhole'>,
     options: ChangeOptions & { force?: boolean } = {},
   ): Promise<DocumentReport> {
-    refuseUnknown('restore', options, ['timeoutMs', 'by', 'ifRevisionId', 'force']);
+    refuseUnknown('restore', options, [...CHANGE_OPTIONS, 'force']);
     const edit = restoring(this.#access, text, { overrides, takesDefaults: isWhole ? undefined : true });
     return new Writer(this.#access).write({ ...options, immediate: true, edit });
   }
 
   /** Seals every secret under the first key, and gives the paths of those that were not. It is never a rollout. */
   async sealSecrets(options: ChangeOptions & { force?: boolean } = {}): Promise<DocumentReport & { paths: string[] }> {
-    refuseUnknown('sealSecrets', options, ['timeoutMs', 'by', 'ifRevisionId', 'force']);
+    refuseUnknown('sealSecrets', options, [...CHANGE_OPTIONS, 'force']);
     let paths: string[] = [];
     const edit = sealing(this.#access, (due) => (paths = due));
     return { ...(await new Writer(this.#access).write({ ...options, immediate: true, edit })), paths };
@@ -283,7 +268,7 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     }
   }
 
-  /** Removes every value but the newest from Redis, aborted candidates too. Gives the entries that the history has lost. */
+  /** Removes every value but the newest from Redis, aborted candidates and the diffs of events too. Gives the entries that the history has lost. */
   async purgeHistory(): Promise<HistoryEntry[]> {
     const { key, services } = this.#access;
     // Another writer's proposal must not go with them.
@@ -291,7 +276,11 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     try {
       await turn.take();
       const before = await this.history();
-      await services.connection.retry(() => services.documents.purge(key));
+      await services.filer.idle();
+      await services.connection.retry(() => this.#access.outbox.recover(() => true));
+      await services.connection.retry(() =>
+        Promise.all([services.documents.purge(key), services.feed.dropValues(key)]),
+      );
       const kept = new Set((await this.history()).map(({ id }) => id));
       return before.filter(({ id }) => !kept.has(id));
     } finally {

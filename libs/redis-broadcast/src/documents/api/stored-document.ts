@@ -12,7 +12,7 @@ import { lineOf } from '../peers/votes.js';
 import { readCandidate } from '../rollout/candidates.js';
 import { lastStatus } from '../rollout/conclusion.js';
 import { POLICY_OPTIONS, resolvePolicy } from '../rollout/policy.js';
-import { hasEnded, statusOf } from '../rollout/record.js';
+import { authorshipOf, hasEnded, statusOf } from '../rollout/record.js';
 import { RolloutRecords } from '../rollout/records.js';
 import type { Rollout, RolloutStatus } from '../rollout/types.js';
 import type { DocumentReport, Edit, EditOptions, HistoryEntry } from '../types.js';
@@ -25,9 +25,9 @@ import type {
   WriteOptions,
 } from '../types.js';
 
-const CHANGE_OPTIONS = ['timeoutMs', 'by', 'ifRevisionId'];
+export const CHANGE_OPTIONS = ['timeoutMs', 'by', 'reason', 'approvedBy', 'ifRevisionId'];
 const WRITE_OPTIONS = [...CHANGE_OPTIONS, 'force', 'immediate'];
-const OVERRIDE_OPTIONS = [...WRITE_OPTIONS, 'to', 'where', 'from', 'until', 'forMs', 'reason', 'add'];
+const OVERRIDE_OPTIONS = [...WRITE_OPTIONS, 'to', 'where', 'from', 'until', 'forMs', 'add'];
 
 const isEdit = <Input>(next: Input | Edit<Input>): next is Edit<Input> => typeof next === 'function';
 
@@ -153,14 +153,14 @@ export abstract class StoredDocument<Input> {
   async #candidate(id: string): Promise<HistoryEntry | undefined> {
     const { record } = await this.#rollouts.read();
     if (record?.id !== id || hasEnded(record)) return (await this.#aborted()).find((entry) => entry.id === id);
-    const { revision, at, by, summary } = statusOf(record);
+    const { revision, at, summary } = statusOf(record);
     const { parentId, overrides } = record;
     return {
+      ...authorshipOf(record),
       revision,
       id,
       parentId,
       at,
-      by,
       summary,
       ...(overrides && { overrides }),
       displaced: false,
@@ -170,10 +170,11 @@ export abstract class StoredDocument<Input> {
 
   async #aborted(): Promise<HistoryEntry[]> {
     return (await this.#rollouts.aborted()).map((record) => {
-      const { id, revision, at, by, summary, reason, canaries, instances, samples } = statusOf(record);
+      const { id, revision, at, summary, reason, canaries, instances, samples } = statusOf(record);
       const aborted = { reason, canaries, instances, samples };
       const { parentId, overrides } = record;
-      return { revision, id, parentId, at, by, summary, ...(overrides && { overrides }), displaced: false, aborted };
+      const notes = { ...authorshipOf(record), summary, ...(overrides && { overrides }) };
+      return { revision, id, parentId, at, ...notes, displaced: false, aborted };
     });
   }
 

@@ -3,12 +3,14 @@ import { warnOf } from '../../common/contain.js';
 import { within } from '../../common/deadline.js';
 import { BroadcastError } from '../../common/errors.js';
 import type { HistoryLimits, HolderRecord } from '../../stores/document-store.js';
-import { nextRevision } from '../../stores/revision.js';
+import { type Authorship, nextRevision } from '../../stores/revision.js';
+import type { Content } from '../content/content.js';
 import type { Holder } from '../holder/holder.js';
 import { withEndsFixed } from '../layers/overrides.js';
 import type { DocumentAccess } from '../peers/access.js';
 import { isOlder, type Peer } from '../peers/directory.js';
 import type { Inquiry } from '../peers/inquiry.js';
+import { isHiddenEverywhere } from '../peers/standing.js';
 import { refusalsAmong, type Vote } from '../peers/votes.js';
 import type { Step } from '../record/commit.js';
 import type { Reading } from '../record/reconciler.js';
@@ -52,6 +54,8 @@ export class Change {
   /** By app. */
   private readonly interrupted = new Map<string, Vote>();
   private hasMetOthers = false;
+  /** The last value that the edit has made. */
+  private drafted?: { base?: Content; content: Content };
 
   /** `holder` is the writer, if it holds the document. */
   constructor(
@@ -94,7 +98,7 @@ export class Change {
   }
 
   /** The value is stored by now. Whatever fails here, the fleet finds the change by itself. */
-  async report({ revision, holderIds, abortedRollout }: Stored): Promise<DocumentReport> {
+  async report({ revision, holderIds, step, abortedRollout }: Stored): Promise<DocumentReport> {
     const { key, peers, services } = this.access;
     const { timeoutMs, force } = this.request;
     const noteOn = (peer: Peer): string | undefined => {
@@ -114,12 +118,14 @@ export class Change {
       peers.announce(revision.id),
       holderIds && services.documents.trim(key, this.historyLimits).catch(warnOf(`Trimming the history of "${key}"`)),
     ]);
-    return {
-      revision: revision.number,
-      revisionId: revision.id,
-      ...answers,
-      ...(abortedRollout && { abortedRollout }),
-    };
+    const report = { ...answers, converged: answers.converged && !isHiddenEverywhere(answers.instances) };
+    const { initial, defaults } = this.holder?.definition ?? {};
+    if (step) this.access.outbox.fileRevision(step, { report }, defaults ? undefined : initial?.content);
+    return { revision: revision.number, revisionId: revision.id, ...report, ...(abortedRollout && { abortedRollout }) };
+  }
+
+  noteRefusal({ message: cause }: BroadcastError): void {
+    this.access.outbox.fileRefusal({ ...this.authorship, cause }, this.drafted);
   }
 
   close(): void {
@@ -179,6 +185,7 @@ export class Change {
 
     const { content, splices, layering, isSameLayering } = await draftOf(this.access, edit, basis);
     const deleted = edit.notes?.deleted === true;
+    this.drafted = { base, content };
     if (!deleted) await this.holder?.voter.validate({ revision: layering, content });
     const wasDeleted = newest?.deleted === true;
     const isSame = deleted === wasDeleted && (deleted || (base !== undefined && format.isSame(base, content)));
@@ -186,7 +193,7 @@ export class Change {
 
     const skipsPolicy = this.policy !== undefined && !this.isUnderPolicy;
     const notes = {
-      by: this.by,
+      ...this.authorship,
       ...edit.notes,
       ...layering,
       ...(force && { forced: true }),
@@ -251,7 +258,7 @@ export class Change {
       if (!checked) return undefined;
       summarized = await this.summarized(step, checked);
     }
-    const starting = startRollout(this.access, { step: summarized, reading, policy, timeoutMs, by: this.by });
+    const starting = startRollout(this.access, { step: summarized, reading, policy, timeoutMs, ...this.authorship });
     return { rollout: await starting.catch(ifInDoubt) };
   }
 
@@ -278,6 +285,11 @@ export class Change {
       given ??
       (this.holder ? undefined : changedMembers(this.access.format, step.base, content));
     return summary === undefined ? step : { ...step, version: { revision: { ...revision, summary }, content } };
+  }
+
+  private get authorship(): Authorship {
+    const { reason, approvedBy } = this.request;
+    return { by: this.by, ...(reason && { reason }), ...(approvedBy && { approvedBy }) };
   }
 
   /** It belongs to the document, so every writer follows the strictest. */

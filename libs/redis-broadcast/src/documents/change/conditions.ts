@@ -1,7 +1,7 @@
 // What forbids a write, besides a holder's verdict on its value. No I/O here.
 import { BroadcastError } from '../../common/errors.js';
 import type { HolderRecord } from '../../stores/document-store.js';
-import { INITIAL_ID, type Override, type Revision } from '../../stores/revision.js';
+import { type Authorship, INITIAL_ID, type Override, type Revision } from '../../stores/revision.js';
 import type { Content } from '../content/content.js';
 import type { DocumentFormat } from '../content/format.js';
 import { listPaths } from '../content/secrets/paths.js';
@@ -94,5 +94,15 @@ export function requireSafeSecrets(
     const cause = `The key ${JSON.stringify(id)} is missing, or is another key, on ${namesOf(lacking)}`;
     const remedy = 'Give every holder the same key in secretKeys first.';
     throw new BroadcastError('CONFLICT', `${cause}, which could not open the secrets of "${key}". ${remedy}`);
+  }
+}
+
+const LONGEST_NOTE = 1000;
+
+/** They travel with every notice, and stay in the history. */
+export function checkAuthorship({ reason, approvedBy }: Partial<Authorship>): void {
+  for (const [name, text = ''] of Object.entries({ reason, approvedBy })) {
+    if (typeof text === 'string' && text.length <= LONGEST_NOTE) continue;
+    throw new BroadcastError('INVALID_OPTIONS', `"${name}" must be a text of at most ${LONGEST_NOTE} characters.`);
   }
 }

@@ -15,6 +15,8 @@ export interface Stored {
   revision: Revision;
   /** Set if this write has committed it. Empty if the commit's reply was lost. */
   holderIds?: string[];
+  /** The step that made the revision, if it is new. */
+  step?: Step;
   abortedRollout?: string;
 }
 
@@ -39,7 +41,8 @@ export async function store(
 ): Promise<Stored | undefined> {
   const { revision } = step.version;
   const isThere = isUnchanged(step, reading) && reading.key.is === 'current' && reading.seen.stored?.id === revision.id;
-  const stored = isThere ? { revision } : await commit(access, step, reading);
+  const committed = isThere ? { revision } : await commit(access, step, reading);
+  const stored = committed && !isUnchanged(step, reading) ? { ...committed, step } : committed;
   const { rolloutId } = reading.seen;
   if (!stored || !rolloutId) return stored;
 

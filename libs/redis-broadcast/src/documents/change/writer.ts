@@ -11,6 +11,7 @@ import { Trial } from '../replica/trial.js';
 import type { Rollout } from '../rollout/types.js';
 import type { DocumentReport } from '../types.js';
 import { Change, type ChangeRequest, type Made } from './change.js';
+import { checkAuthorship } from './conditions.js';
 import { type ContentEdit, draftOf } from './edits.js';
 import { Proposal } from './proposal.js';
 import { InDoubt } from './store.js';
@@ -29,11 +30,8 @@ export class Writer {
   ) {}
 
   /** Resolves with the fleet's report. Under a policy that is at the end of the rollout. */
-  async write(request: ChangeRequest): Promise<DocumentReport> {
-    const report = await this.run(request, (made, change) =>
-      'rollout' in made ? this.reportOf(made.rollout) : change.report(made),
-    );
-    return isHiddenEverywhere(report.instances) ? { ...report, converged: false } : report;
+  write(request: ChangeRequest): Promise<DocumentReport> {
+    return this.run(request, (made, change) => ('rollout' in made ? this.reportOf(made.rollout) : change.report(made)));
   }
 
   /** Resolves once the rollout has begun. */
@@ -62,6 +60,7 @@ export class Writer {
       const message = `"${key}" cannot be written by its own apply while that tries a value. Write from changes$ instead.`;
       throw new BroadcastError('CONFLICT', message);
     }
+    checkAuthorship(request);
     const { fixed } = request.edit;
     const change = new Change(this.access, this.holder, request);
     // A bad value is refused at once, without waiting for its turn or for Redis.
@@ -74,6 +73,9 @@ export class Writer {
     try {
       const [made] = await Promise.all([request.force ? make() : this.queue.run(make), validating]);
       return await conclude(made, change);
+    } catch (error) {
+      if (error instanceof BroadcastError && error.code === 'INVALID_VALUE') change.noteRefusal(error);
+      throw error;
     } finally {
       change.close();
     }
@@ -103,6 +105,7 @@ export class Writer {
     const rollout = await done;
     const { number: revision = 0, id: revisionId = INITIAL_ID } = reconciler.reading.newest ?? {};
     const report = { ...fleetReport(rollout.instances, services.directory.lost(key)), rollout };
+    report.converged &&= !isHiddenEverywhere(rollout.instances);
     if (rollout.state === 'aborted') return { revision, revisionId, ...report, converged: false };
     return rollout.stage > 0
       ? { revision: rollout.revision, revisionId: rollout.id, ...report }

@@ -8,7 +8,7 @@ import type { BroadcastContext } from '../../handlers/types.js';
 import type { HolderRecord, Observation } from '../../stores/document-store.js';
 import { includes, INITIAL_ID } from '../../stores/revision.js';
 import { pack, unpack } from '../../stores/splice.js';
-import { isTimed } from '../layers/overrides.js';
+import { EventAudit } from '../feed/audit.js';
 import { accessTo, type DocumentAccess } from '../peers/access.js';
 import { holdingName } from '../peers/directory.js';
 import { announcedRevisionId } from '../peers/peers.js';
@@ -21,14 +21,13 @@ import { Participant } from '../rollout/participant.js';
 import type { DocumentServices } from '../services.js';
 import { describe, maskedValueOf } from './description.js';
 import { entryOf } from './entry.js';
-import { foldScheduledChanges } from './fold.js';
+import { keepTime } from './fold.js';
 import { Responder } from './responder.js';
 import { Snapshot } from './snapshot.js';
 import { Voter } from './voter.js';
 
 const AUDIT_HEARTBEATS = 2;
 const LIST_AUDIT_HEARTBEATS = 10;
-const CLOCK_HEARTBEATS = 5;
 const GOODBYE_MS = 1000;
 
 export type ReloadContext = Partial<Pick<BroadcastContext, 'id' | 'receivedAt'>>;
@@ -43,6 +42,7 @@ export class Holder<Value> {
   /** A notice may have been missed, or the last read failed. */
   #isStale = true;
   private readonly responder: Responder;
+  private readonly eventAudit: EventAudit;
   private readonly snapshot?: Snapshot;
   private readonly warn: (error: unknown) => undefined;
   private subscription?: Subscription;
@@ -68,6 +68,7 @@ export class Holder<Value> {
     this.voter = new Voter(definition, this.access, this.replica);
     this.participant = new Participant(definition, this.access, this.replica);
     this.responder = new Responder(services);
+    this.eventAudit = new EventAudit(this.access.outbox, settings.timing);
     this.snapshot = settings.snapshotDir ? new Snapshot(settings.snapshotDir, key, settings) : undefined;
     this.#entry = entryOf(definition, settings, this.replica.applies);
     this.warn = warnOf(`Following "${key}"`);
@@ -128,6 +129,7 @@ export class Holder<Value> {
   async catchUp(): Promise<void> {
     const { presence, directory } = this.services;
     this.#isStale = true;
+    this.eventAudit.noteNews();
     if (!presence.joined) return;
     const listing = directory.list(this.definition.key).catch(this.warn);
     await Promise.all([this.learnSecrets(), listing, this.sync().catch(this.warn)]);
@@ -172,7 +174,7 @@ export class Holder<Value> {
     const { key } = this.definition;
     const { directory, presence } = this.services;
     const { replica } = this;
-    void this.keepTime().catch(this.warn);
+    void keepTime(this.access, this.definition.options).catch(this.warn);
     const isAuditor = ++this.heartbeats % AUDIT_HEARTBEATS === 0 && directory.isAuditor(key);
     const needsRead = this.#isStale || replica.isRetryDue || replica.state.status.state === 'waiting';
     if (replica.isRetryDue) this.retry();
@@ -181,6 +183,7 @@ export class Holder<Value> {
     const reading = this.read().finally(() => void this.settle().catch(this.warn));
     const listing = directory.list(key).then(() => (auditsList ? directory.audit(key) : undefined));
     await Promise.all([listing, isAuditor ? this.share(reading) : reading]);
+    if (isAuditor) await this.eventAudit.run(this.access.reconciler.reading).catch(this.warn);
   }
 
   async close(): Promise<void> {
@@ -201,15 +204,6 @@ export class Holder<Value> {
   private async learnSecrets(): Promise<void> {
     const { key, format } = this.definition;
     await this.services.documents.secrets(key).then((paths) => format.secrets.bind(paths), this.warn);
-  }
-
-  private async keepTime(): Promise<void> {
-    const { key, options } = this.definition;
-    const { clock, connection, directory, settings } = this.services;
-    const hasTimes = this.access.reconciler.reading.newest?.overrides?.some(isTimed);
-    if (!hasTimes || !connection.connected) return;
-    await clock.sync(key, CLOCK_HEARTBEATS * settings.timing.heartbeatMs);
-    if (!options.readOnly && directory.isAuditor(key)) await foldScheduledChanges(this.access);
   }
 
   /** Reads the key, and leaves the app alone. */
@@ -263,6 +257,7 @@ export class Holder<Value> {
     const { directory } = this.services;
     const notice = unpack<Notice>(bytes);
     const { stamp, ask, proposal } = notice;
+    if (stamp !== undefined || notice.rollout) this.eventAudit.noteNews();
     if (notice.newKind !== undefined) directory.noteKind(key, notice.newKind);
     if (notice.secrets) this.definition.format.secrets.bind(notice.secrets);
     if (notice.isListLost) void directory.list(key, { isLost: true }).catch(this.warn);

@@ -22,9 +22,9 @@ export const isTimed = (override: Override): boolean => override.from !== undefi
 export const isScheduledChange = (override: Override): boolean =>
   override.from !== undefined && !hasEnd(override) && !override.to && !override.where;
 
-const hasBegun = ({ from }: Override, now: number): boolean => from === undefined || Date.parse(from) <= now;
+export const hasBegun = ({ from }: Override, now: number): boolean => from === undefined || Date.parse(from) <= now;
 
-const hasEnded = ({ until }: Override, now: number): boolean => until !== undefined && Date.parse(until) <= now;
+export const hasEnded = ({ until }: Override, now: number): boolean => until !== undefined && Date.parse(until) <= now;
 
 /** Those that are in force, or will be. */
 export const unended = (overrides: readonly Override[] = NO_OVERRIDES, now: number): Override[] =>

@@ -1,4 +1,5 @@
 import type { DocumentFormat } from '../content/format.js';
+import { Outbox } from '../feed/outbox.js';
 import type { Layered } from '../layers/own-layers.js';
 import { RevisionHistory } from '../record/history.js';
 import { Reconciler } from '../record/reconciler.js';
@@ -13,6 +14,7 @@ export interface DocumentAccess {
   services: DocumentServices;
   reconciler: Reconciler;
   history: RevisionHistory;
+  outbox: Outbox;
   peers: Peers;
   gate: Gate;
 }
@@ -34,9 +36,10 @@ export function accessTo(
   services: DocumentServices,
   { refreshHandler, holder }: AccessOptions,
 ): DocumentAccess {
-  const reconciler = new Reconciler(key, services.documents, format, holder ?? OPERATOR);
+  const outbox = new Outbox(key, format, services, holder !== undefined);
+  const reconciler = new Reconciler(key, services.documents, format, holder ?? OPERATOR, outbox);
   const history = new RevisionHistory(key, services.connection, services.documents, format);
   const peers = new Peers(key, services, refreshHandler);
   const gate = new Gate(key, holder !== undefined, services, reconciler, peers);
-  return { key, format, services, reconciler, history, peers, gate };
+  return { key, format, services, reconciler, history, outbox, peers, gate };
 }

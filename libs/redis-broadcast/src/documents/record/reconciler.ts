@@ -46,6 +46,13 @@ interface ReconcilerOptions {
   review(version: Layered): Promise<string | undefined>;
 }
 
+/** What the feed has to hear of. */
+interface Witness {
+  announce(revision: Revision): void;
+  fileRevision(step: Step): void;
+  fileDisplaced(lost: Version, winner: Version): void;
+}
+
 /** Finds a document's newest revision, and mends Redis where it has lost that or has yet to record it. */
 export class Reconciler {
   #reading: Reading = { key: { is: 'unread' }, seen: {} };
@@ -68,6 +75,7 @@ export class Reconciler {
     private readonly store: DocumentStore,
     private readonly format: DocumentFormat,
     private readonly options: ReconcilerOptions,
+    private readonly witness: Witness,
   ) {}
 
   get reading(): Reading {
@@ -124,6 +132,7 @@ export class Reconciler {
   async commit(step: Step): Promise<string[] | undefined> {
     const { commit, seen } = commitOf(step);
     this.expect(step.version.content, step.trace);
+    this.witness.announce(commit.revision);
     const holderIds = await this.store.commit(this.key, commit);
     if (!holderIds) return undefined;
     // Its notice or a read may have come first.
@@ -216,7 +225,10 @@ export class Reconciler {
       return true;
     }
     const revision = nextRevision(newest, inKey.hash, { by: 'external', summary });
-    return this.record({ seen, version: { revision, content: inKey }, base, keepsKey: true }, lost);
+    const step = { seen, version: { revision, content: inKey }, base, keepsKey: true };
+    const isRecorded = await this.record(step, lost);
+    if (isRecorded) this.witness.fileRevision(step);
+    return isRecorded;
   }
 
   /** Makes a version the newest here, and in Redis too if it is not. `lost` goes into the history. */
@@ -230,9 +242,11 @@ export class Reconciler {
     const isRecorded = version.revision.id === seen.stored?.id;
     if (keepsKey && (isRecorded || wouldDeleteForeign)) {
       this.advance(version, seen, key, displaced?.revision);
+      if (displaced) this.witness.fileDisplaced(displaced, version);
       return true;
     }
     const { commit, seen: after } = commitOf(step);
+    this.witness.announce(commit.revision);
     const holderIds = await this.store.commit(this.key, commit).catch((error: unknown) => {
       // A full or read-only Redis cannot record the revision yet, but its value is good to use.
       const isRefused =
@@ -242,6 +256,7 @@ export class Reconciler {
     });
     if (!holderIds) return false;
     this.advance(version, after, key, displaced?.revision);
+    if (displaced) this.witness.fileDisplaced(displaced, version);
     await this.store.trim(this.key).catch(warnOf(`Trimming the history of "${this.key}"`));
     return true;
   }

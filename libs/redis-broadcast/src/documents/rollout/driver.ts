@@ -6,7 +6,14 @@ import type { Content } from '../content/content.js';
 import { withEndsFixed } from '../layers/overrides.js';
 import type { DocumentAccess } from '../peers/access.js';
 import { advance } from './advance.js';
-import { type HolderReport, parseProgress, type RolloutRecord, type Situation, toStored } from './record.js';
+import {
+  authorshipOf,
+  type HolderReport,
+  parseProgress,
+  type RolloutRecord,
+  type Situation,
+  toStored,
+} from './record.js';
 import type { RolloutRecords } from './records.js';
 
 /** Takes one step of a rollout. Any holder does this while it has the turn; compare-and-set makes two at once harmless. */
@@ -49,9 +56,10 @@ export class RolloutDriver {
     const { seen, newest, content: base, key: state } = await reconciler.read();
     const isUntouched = state.is !== 'unusable' || seen.fingerprint === record.fingerprint;
     if (newest?.id !== record.parentId || !isUntouched) return;
-    const { id, by, summary, trace } = record;
+    const { id, summary, trace, endedBy } = record;
     const layering = withEndsFixed(layeringOf(record), services.clock.now());
-    const revision = { ...nextRevision(newest, content.hash, { by, summary, rolledOut: true, ...layering }), id };
+    const notes = { ...authorshipOf(record), summary, rolledOut: true, ...layering };
+    const revision = { ...nextRevision(newest, content.hash, notes), id };
     const step = {
       seen,
       version: { revision, content },
@@ -61,6 +69,11 @@ export class RolloutDriver {
     };
     if (!(await connection.retry(() => reconciler.commit(step)))) return;
     this.log(record, record);
+    const reporting = peers.report('report', id, { timeoutMs: record.timeoutMs }).catch(() => undefined);
+    services.filer.inBackground(
+      key,
+      reporting.then((report) => this.access.outbox.fileRevision(step, { report, endedBy })),
+    );
     await Promise.all([peers.announce(id), documents.trim(key), documents.dropProposal(key, id)]);
   }
 

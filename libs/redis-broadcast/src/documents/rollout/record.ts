@@ -2,8 +2,9 @@
 import { randomId } from '../../common/random-id.js';
 import type { TraceContext } from '../../common/tracing.js';
 import type { InstanceReport } from '../../fleet/report.js';
+import type { Diff } from '../feed/differences.js';
 import type { Peer } from '../peers/directory.js';
-import type { Layering } from '../../stores/revision.js';
+import type { Authorship, Layering } from '../../stores/revision.js';
 import type { StoredRollout } from '../../stores/rollout-store.js';
 import type { Timing } from '../../settings/options.js';
 import type { ResolvedPolicy } from './policy.js';
@@ -38,8 +39,13 @@ export interface RolloutRecord extends Layering {
   /** It was aborted because Redis lost data, among which its promotion may have been. */
   isAfterLoss?: boolean;
   by: string;
+  /** Its author's reason. `reason` is that of an abort. */
+  changeReason?: string;
+  approvedBy?: string;
   at: string;
   summary?: string;
+  /** What its events show of the candidate. */
+  differences?: Diff;
   /** The process that started it, which is the last to be made a canary. */
   ownerId: string;
   /** The trace in which it was started. */
@@ -157,6 +163,12 @@ export type Ending = Partial<RolloutRecord>;
 
 export const hasEnded = ({ state }: { state: RolloutState }): boolean => state === 'promoted' || state === 'aborted';
 
+export const authorshipOf = ({ by, changeReason: reason, approvedBy }: RolloutRecord): Authorship => ({
+  by,
+  ...(reason && { reason }),
+  ...(approvedBy && { approvedBy }),
+});
+
 export const changed = (record: RolloutRecord, changes: Partial<RolloutRecord>): RolloutRecord => ({
   ...record,
   ...changes,
@@ -176,11 +188,13 @@ export const parseProgress = (text?: string): Progress =>
   text === undefined ? NO_PROGRESS : { ...NO_PROGRESS, ...(JSON.parse(text) as Partial<Progress>) };
 
 export function statusOf(record: RolloutRecord, progress = NO_PROGRESS): RolloutStatus {
-  const { id, state, reason, by, at, summary, number: revision, stage, endedBy } = record;
+  const { id, state, reason, by, at, summary, number: revision, stage, endedBy, changeReason, approvedBy } = record;
   const { stoppedCanaries = [], skippedStages = [], samples = progress.samples } = record;
   const { stages, bakeMs, manual } = record.policy;
   const { waitingFor, instances = record.instances } = progress;
-  const notes = Object.entries({ reason, summary, endedBy, waitingFor }).filter(([, text]) => text !== undefined);
+  const notes = Object.entries({ reason, changeReason, approvedBy, summary, endedBy, waitingFor }).filter(
+    ([, text]) => text !== undefined,
+  );
   return {
     ...{ id, state, ...Object.fromEntries(notes), by, at, revision, stages, stage, skippedStages, bakeMs, manual },
     ...{ canaries: record.canaries.map((canary) => canary.id), stoppedCanaries, instances },

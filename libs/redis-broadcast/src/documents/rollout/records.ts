@@ -2,6 +2,7 @@ import type { Notice } from '../record/notice.js';
 import { includes } from '../../stores/revision.js';
 import type { DocumentServices } from '../services.js';
 import { pack } from '../../stores/splice.js';
+import { eventsOfRollout } from './events.js';
 import {
   changed,
   hasEnded,
@@ -38,9 +39,15 @@ export class RolloutRecords {
   }
 
   /** Compare-and-set, which also tells the holders. Says whether the record was saved. */
-  save(expectedStamp: string, record: RolloutRecord): Promise<boolean> {
-    const stored = toStored(record);
-    return this.services.connection.retry(() => this.services.rollouts.save(this.key, expectedStamp, stored, NOTICE));
+  async save(expectedStamp: string, record: RolloutRecord): Promise<boolean> {
+    const { key } = this;
+    const { connection, rollouts, filer } = this.services;
+    const events = eventsOfRollout(record).map((event) => ({ ...event, key }));
+    const id = events.at(-1)?.id;
+    const stored = { ...toStored(record), ...(id && { note: { id, text: JSON.stringify(events) } }) };
+    const isSaved = await connection.retry(() => rollouts.save(key, expectedStamp, stored, NOTICE));
+    if (isSaved && id) filer.inBackground(key, filer.fileNotes(key, [id], events));
+    return isSaved;
   }
 
   /** Changes a rollout, unless it has ended. Says whether it did. */

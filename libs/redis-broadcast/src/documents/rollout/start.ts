@@ -2,7 +2,7 @@ import { warnOf } from '../../common/contain.js';
 import { BroadcastError } from '../../common/errors.js';
 import { randomId } from '../../common/random-id.js';
 import { currentTrace } from '../../common/tracing.js';
-import { layeringOf } from '../../stores/revision.js';
+import { type Authorship, layeringOf } from '../../stores/revision.js';
 import type { DocumentAccess } from '../peers/access.js';
 import type { Step } from '../record/commit.js';
 import type { Reading } from '../record/reconciler.js';
@@ -11,14 +11,17 @@ import { hasEnded, type RolloutRecord } from './record.js';
 import { RolloutRecords } from './records.js';
 import type { Rollout } from './types.js';
 
-interface Start extends Pick<RolloutRecord, 'policy' | 'timeoutMs' | 'by'> {
+interface Start extends Pick<RolloutRecord, 'policy' | 'timeoutMs'>, Authorship {
   /** The candidate, which was made on `reading`. If it is that reading's own revision, the rollout is over at once. */
   step: Step;
   reading: Reading;
 }
 
 /** Stores a rollout's record. The holders carry it out. */
-export async function startRollout(access: DocumentAccess, { step, reading, ...settings }: Start): Promise<Rollout> {
+export async function startRollout(
+  access: DocumentAccess,
+  { step, reading, reason, ...settings }: Start,
+): Promise<Rollout> {
   const { key, services } = access;
   const { documents, handles } = services;
   const { revision } = step.version;
@@ -30,6 +33,8 @@ export async function startRollout(access: DocumentAccess, { step, reading, ...s
   const record: RolloutRecord = {
     ...settings,
     id: isUnchanged ? randomId() : revision.id,
+    changeReason: reason,
+    differences: access.outbox.diffOf(step.base, step.version.content),
     version: 1,
     state: isUnchanged ? 'promoted' : 'checking',
     at: new Date().toISOString(),

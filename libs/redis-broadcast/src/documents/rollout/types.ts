@@ -58,6 +58,9 @@ export interface RolloutStatus {
   /** Why it was aborted. */
   reason?: string;
   by: string;
+  /** The `reason` that its author gave. */
+  changeReason?: string;
+  approvedBy?: string;
   /** When it began: ISO 8601. */
   at: string;
   summary?: string;

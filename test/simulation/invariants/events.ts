@@ -1,0 +1,27 @@
+import type { Invariant } from './invariant.js';
+
+/**
+ * Each revision has its event, whoever has died since. A loss takes events with it as it takes the history, so of the
+ * revisions before one, only that which the fleet has written back counts.
+ */
+export const revisionsHaveEvents: Invariant = ({ looks, revisions, losses }, judge) => {
+  for (const { at, key, filed } of looks.filter(({ isFinal, holders }) => isFinal && holders.length > 0)) {
+    const lostAt = losses.findLast((time) => time <= at) ?? -1;
+    const due = [...revisions.values()].filter(
+      (each) => each.id === key.revisionId || (each.at > lostAt && each.at <= at),
+    );
+    for (const { id } of due) judge(filed.has(id), at, () => `revision ${id} has no event`);
+  }
+};
+
+/** The feed tells of no change that Redis never had, and names the right author. */
+export const eventsAreOfRevisions: Invariant = ({ events, revisions }, judge) => {
+  for (const { id, by, at } of events) {
+    const revision = revisions.get(id);
+    judge(
+      revision?.at <= at && revision.by === by,
+      at,
+      () => `the feed has a change ${id} by ${by}, which is not stored`,
+    );
+  }
+};
