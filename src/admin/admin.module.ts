@@ -21,9 +21,11 @@ import { ProbesController } from './probes.controller.js';
 import { GatewayProblemFilter } from './problem.filter.js';
 import { RefusalLog } from './refusal-log.js';
 import { NamedDocuments } from './named-documents.js';
+import { RouteFileController } from './route-file.controller.js';
 import { RouteRules } from './route-rules.js';
 import { RoutesController } from './routes.controller.js';
 import { ServicesController } from './services.controller.js';
+import { SettingsController } from './settings.controller.js';
 
 /** The build puts the console's files beside the bundle that this code is part of. */
 const FILES: PublicFiles = { consoleFolder: new URL('console/', import.meta.url), openApi: gatewayOpenApi };
@@ -39,6 +41,8 @@ function authenticatorOf({ token, readToken }: AdminSettings): Authenticator {
 @Module({
   controllers: [
     RoutesController,
+    RouteFileController,
+    SettingsController,
     ServicesController,
     GatewaysController,
     StatusController,

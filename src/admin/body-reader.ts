@@ -1,8 +1,8 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { BodyReader, type HttpRequest, mediaTypeOf, parseAside, readBytes } from '#admin';
-import { type FileLimits, textLimitsOf } from '../route-files/file-text.js';
+import { type FileFormat, type FileLimits, textLimitsOf } from '../route-files/file-text.js';
 import { FILE_PARSER, ROUTE_PARSER } from '../route-files/parse-job.js';
-import type { RouteFile } from '../route-files/route-file.js';
+import type { FileOptions, RouteFile } from '../route-files/route-file.js';
 import { ADMIN_SETTINGS, type AdminSettings, InjectSettings, type Settings } from '../settings/settings.js';
 
 /** Routes are YAML unless they are said to be JSON, whatever else a type says. */
@@ -37,7 +37,10 @@ export class GatewayBodyReader extends BodyReader {
 
   async readRoutes(request: HttpRequest): Promise<RouteFile> {
     const format = mediaTypeOf(request) === 'text/x-java-properties' ? 'properties' : formatOf(request);
-    const bytes = await readBytes(request, this.limits.bytes);
-    return parseAside(FILE_PARSER, { bytes, format, limits: this.fileLimits });
+    return this.parseRoutes({ bytes: await readBytes(request, this.limits.bytes), format });
+  }
+
+  parseRoutes(file: FileOptions & { bytes: Uint8Array; format: FileFormat }): Promise<RouteFile> {
+    return parseAside(FILE_PARSER, { ...file, limits: this.fileLimits });
   }
 }

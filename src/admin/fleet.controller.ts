@@ -2,6 +2,7 @@ import { Controller, Get } from '@nestjs/common';
 import { BroadcastHealth, type DocumentStatus, type HealthStatus, type RolloutPolicy } from 'nestjs-redis-broadcast';
 import { type Holder, InstancesController, Operations } from '#admin';
 import { RouteStore } from '../route-store/route-store.js';
+import { ServiceDirectory } from '../services/service-directory.js';
 import type { Profile } from '../settings/profile.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 import { Traffic } from '../traffic/traffic.js';
@@ -17,6 +18,7 @@ export interface GatewayStatus {
   policy?: RolloutPolicy;
   ready: boolean;
   routes: DocumentStatus;
+  services: DocumentStatus;
   redis: HealthStatus;
 }
 
@@ -41,6 +43,7 @@ export class StatusController {
     @InjectSettings() private readonly settings: Settings,
     private readonly health: BroadcastHealth,
     private readonly routes: RouteStore,
+    private readonly services: ServiceDirectory,
     private readonly traffic: Traffic,
     private readonly documents: GatewayDocuments,
   ) {}
@@ -55,6 +58,7 @@ export class StatusController {
       policy: this.settings.rollout,
       ready: this.traffic.ready,
       routes: status,
+      services: this.services.document.status,
       redis: this.health.status,
     };
   }

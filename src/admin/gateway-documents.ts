@@ -2,10 +2,13 @@ import { Injectable } from '@nestjs/common';
 import type { Rollout } from 'nestjs-redis-broadcast';
 import type { HeldDocument, Scope } from '#admin';
 import { type DocumentName, Rollouts } from '../rollouts/rollouts.js';
+import { firstFew } from '../route-files/refusal.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
 import { servicesKeyOf } from '../services/services-key.js';
 import { APP } from '../settings/profile.js';
+import { InjectSettings, type Settings } from '../settings/settings.js';
+import { lostServices } from './losses.js';
 import { RouteRules } from './route-rules.js';
 
 /** The two documents that the gateway holds, as the admin's operations take them. */
@@ -20,14 +23,17 @@ export class GatewayDocuments implements Scope {
     routes: RouteStore,
     services: ServiceDirectory,
     rules: RouteRules,
+    @InjectSettings() { nacos }: Settings,
     private readonly rollouts: Rollouts,
   ) {
     const { routesKey } = routes.profile;
     this.keys = { routes: routesKey, services: servicesKeyOf(routesKey) };
     this.documents = Object.values(this.keys);
+    const warningsAbout: HeldDocument['warningsAbout'] = (before, after) =>
+      firstFew(lostServices(before, after, routes.stableTable, !!nacos));
     this.held = new Map<string, HeldDocument>([
       [this.keys.routes, { live: routes.document, rules }],
-      [this.keys.services, { live: services.document }],
+      [this.keys.services, { live: services.document, warningsAbout }],
     ]);
   }
 

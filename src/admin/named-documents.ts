@@ -30,7 +30,12 @@ import { RouteRules } from './route-rules.js';
 export type Changed = DocumentReport | { rollout: GatewayRollout } | FiledRequest;
 
 /** The answer to a dry run. `loaded` is false if this instance has no table yet. */
-export type RoutePreview = Omit<Preview, 'diff'> & { loaded: boolean; diff: RouteDiff };
+export interface RoutePreview extends Omit<Preview, 'diff'> {
+  loaded: boolean;
+  diff: RouteDiff;
+  /** How many routes the table would list, and whether discovery would be on. */
+  after: { routes: number; discovery: boolean };
+}
 
 /** One revision. It has no `routes` if only its diff is asked for, and no `diff` if the revision before it is no longer kept. */
 export type RevisionDetail = HistoryEntry & WrittenSettings & { routes?: unknown[]; diff?: RouteDiff };
@@ -113,7 +118,8 @@ export class NamedDocuments {
     const { revision, revisionId, before, after, instances, warnings } = await document.rehearse(change, options);
     const diff = diffTables(this.rules.baseOf(before), after, this.store.services, this.store.context.vocabulary);
     const loaded = this.store.table !== undefined;
-    return { revision, revisionId, loaded, diff, instances, warnings: [...fileWarnings, ...warnings] };
+    const left = { routes: routesIn(after).length, discovery: !!settingsIn(after).discovery };
+    return { revision, revisionId, loaded, diff, after: left, instances, warnings: [...fileWarnings, ...warnings] };
   }
 
   private open(name: DocumentName, request: HttpRequest): DocumentOperations {

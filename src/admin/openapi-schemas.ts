@@ -8,7 +8,9 @@ import type { RouteDefinition } from '../routing/index.js';
 import type { GatewayStatus } from './fleet.controller.js';
 import { matchRequest } from './match.controller.js';
 import type { RevisionDetail, RoutePreview } from './named-documents.js';
+import { fileToRead } from './route-file.controller.js';
 import type { RouteList } from './routes.controller.js';
+import type { Discovered } from './settings.controller.js';
 
 const [text, number, flag] = [z.string(), z.number(), z.boolean()];
 const texts = z.array(text);
@@ -62,9 +64,17 @@ export const SCHEMAS = {
     loaded: flag,
     state,
   }) satisfies z.ZodType<RouteList>,
+  Settings: z.object(tableSettings),
+  Discovered: z.object({ routes: z.array(route), withheld: texts }) satisfies z.ZodType<Discovered>,
+  FileToRead: fileToRead,
+  ReadFile: z.object({ table: z.object({ routes: z.array(stored), ...tableSettings }), warnings: texts }),
   GatewayRollout: rollout,
   RolloutBegun: z.object({ rollout: rollout.partial({ document: true }) }),
-  Preview: DOCUMENT_SCHEMAS.DocumentPreview.extend({ loaded: flag, diff }) satisfies z.ZodType<RoutePreview>,
+  Preview: DOCUMENT_SCHEMAS.DocumentPreview.extend({
+    loaded: flag,
+    diff,
+    after: z.object({ routes: number, discovery: flag }),
+  }) satisfies z.ZodType<RoutePreview>,
   Services: z.record(text, texts).describe('For each lb:// name, its instances as http(s)://host:port.'),
   Instances: z.object({ instances: z.array(holder) }),
   Status: z.object({
@@ -74,6 +84,7 @@ export const SCHEMAS = {
     policy: policy.optional(),
     ready: flag,
     routes: standing,
+    services: standing,
     redis: z.object({
       status: z.enum(['up', 'down']),
       cause: text.optional(),

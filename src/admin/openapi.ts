@@ -43,6 +43,17 @@ const PATHS = {
     put: { ...changeRoutes('putRoute', 'Add or replace one route', 'replaces'), requestBody: body('RouteUpdate') },
     delete: changeRoutes('deleteRoute', 'Remove one route'),
   },
+  '/settings': {
+    get: call('getSettings', "The table's settings, with its ETag", 'Settings', 503),
+    put: { ...changeRoutes('replaceSettings', "Replace the table's settings"), requestBody: body('Settings') },
+  },
+  '/discovery': { get: call('getDiscovery', 'The routes that discovery adds', 'Discovered', 503) },
+  '/read-file': {
+    post: {
+      ...call('readFile', 'The table in a route file, which is not stored', 'ReadFile', 400, 413, 422),
+      requestBody: body('FileToRead'),
+    },
+  },
   '/refresh': { post: waitingCall('refresh', 'Tell every instance to read the table', {}) },
   '/services': {
     get: call('getServices', 'The service document, with an ETag', 'Services', 503),

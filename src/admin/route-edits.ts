@@ -1,7 +1,7 @@
-// Changes to single routes. Each makes the new table from the old one, and leaves its settings alone.
+// Changes to a part of the table. Each makes the new table from the old one, and leaves the rest alone.
 import { refusal, type ServerChange } from '#admin';
 import { Refusal } from '../route-files/refusal.js';
-import { isTable, routesIn, withSettingsOf } from '../route-store/table-shape.js';
+import { isTable, routesIn, type StoredTable, withSettingsOf } from '../route-store/table-shape.js';
 import { idOf, isRecord } from '../routing/index.js';
 
 export const noSuchRoute = (id: string): Error => refusal(404, `There is no route "${id}".`);
@@ -26,11 +26,19 @@ export const removeRoute = (id: string): ServerChange =>
     return rest;
   });
 
-const ofRoutes = (change: (routes: readonly unknown[]) => unknown[]): ServerChange => ({
+export function putSettings(body: unknown): ServerChange {
+  if (!isRecord(body) || 'routes' in body) throw refusal(422, 'Expected the settings, as an object with no "routes".');
+  return ofTable((old) => withSettingsOf({ ...body, routes: [] }, routesIn(old)));
+}
+
+const ofRoutes = (change: (routes: readonly unknown[]) => unknown[]): ServerChange =>
+  ofTable((old) => withSettingsOf(old, change(routesIn(old))));
+
+const ofTable = (change: (table: StoredTable) => StoredTable): ServerChange => ({
   kind: 'edit',
   edit(old) {
     if (!isTable(old)) throw refusal(422, 'What is stored is not a list of routes. Replace the whole table.');
-    return withSettingsOf(old, change(routesIn(old)));
+    return change(old);
   },
 });
 

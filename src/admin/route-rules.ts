@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { type Proposal, refusal, type Rules } from '#admin';
 import { serviceOf, toRouteLine } from './clients/route-line.js';
+import { droppedDefaultFilters } from './losses.js';
 import { firstFew, Refusal } from '../route-files/refusal.js';
 import type { RouteFile } from '../route-files/route-file.js';
 import { diffTables, type RouteDiff } from '../route-store/route-diff.js';
@@ -8,7 +9,14 @@ import { RouteStore } from '../route-store/route-store.js';
 import { isTable, routesIn, settingsIn, type StoredTable } from '../route-store/table-shape.js';
 import { whyNotATable, withSettingsOf } from '../route-store/table-shape.js';
 import { addedProblems, describeProblem, findMistakes, findSettingMistakes, findWarnings } from '../routing/index.js';
-import { isRecord, type RouteProblem, runInSlices, type SlicedWork } from '../routing/index.js';
+import {
+  findShadows,
+  isRecord,
+  type RouteProblem,
+  runInSlices,
+  type SlicedWork,
+  type WrittenSettings,
+} from '../routing/index.js';
 import { ServiceDirectory } from '../services/service-directory.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 
@@ -63,17 +71,19 @@ export class RouteRules implements Rules {
     const problems = [
       ...(await inspectInSlices(routes, (some) => findWarnings(some, vocabulary))),
       ...(await this.missingServices(routes)),
+      ...(await this.shadowsIn(table as StoredTable, diff)),
     ];
     const kept = kind === 'whole' && namesNoSetting(value) ? Object.keys(settingsIn(table)).join(', ') : '';
     return [
       ...(kept ? [`The file names no setting, so the table keeps its ${kept}. "defaultFilters: []" removes all.`] : []),
+      ...droppedDefaultFilters(diff),
       ...firstFew(problems.map(describeProblem)),
       ...this.unlistedNacos(diff),
     ];
   }
 
   /** Throws for a file with mistakes of its own, and names the compiler's problems with them. */
-  async tableIn({ routes, settings, mistakes }: RouteFile): Promise<StoredTable> {
+  async tableIn({ routes, settings, mistakes }: RouteFile): Promise<{ routes: unknown[] } & WrittenSettings> {
     const table = { routes, ...settings };
     if (mistakes.length > 0) Refusal.ifProblems(mistakes, await this.problemsOf(table));
     return table;
@@ -104,6 +114,19 @@ export class RouteRules implements Rules {
   private async problemsOf(value: StoredTable, onlyAdded = false): Promise<RouteProblem[]> {
     const { table, settingProblems } = await this.routes.compileDraft(value);
     return [...settingProblems, ...(onlyAdded ? addedProblems(this.routes.stableTable, table) : table.problems)];
+  }
+
+  /** In another order, any route may have come to lie in a shadow. */
+  private async shadowsIn(value: StoredTable, { added, changed, reordered }: RouteDiff): Promise<RouteProblem[]> {
+    if (added.length + changed.length === 0 && !reordered) return [];
+    const { table } = await this.routes.compileDraft(value);
+    const written = (reordered ? table.entries : [...added, ...changed]).flatMap(({ id }) => id ?? []);
+    const shadows = await runInSlices(findShadows(table, written, this.routes.stableTable));
+    return shadows.map(({ routeId, by }) => ({
+      routeId,
+      field: 'predicates',
+      message: `"${by}" is tried first and takes all of its requests; narrow that route, or give this one a lower "order"`,
+    }));
   }
 
   private unlistedNacos({ settings = [] }: RouteDiff): string[] {

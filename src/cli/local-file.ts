@@ -1,4 +1,5 @@
 import { parseAside, readFileBytes, warnOf } from '#admin';
+import { formatOfFile } from '../admin/clients/gateway-client.js';
 import { DEFAULT_LIMITS, type FileLimits } from '../route-files/file-text.js';
 import { FILE_PARSER } from '../route-files/parse-job.js';
 import { firstFew, Refusal } from '../route-files/refusal.js';
@@ -26,8 +27,7 @@ const limits = Object.fromEntries(
 /** Reads a file, or standard input for `-`. */
 async function read(file: string, { profile, var: variables }: FileFlags): Promise<RouteFile> {
   const bytes = await readFileBytes(file, { most: limits.MAX_DOCUMENT_BYTES, name: 'MAX_DOCUMENT_BYTES' });
-  const format = /\.properties$/i.test(file) ? 'properties' : 'yaml';
-  const content = await parseAside(FILE_PARSER, { bytes, format, profile, variables, limits });
+  const content = await parseAside(FILE_PARSER, { bytes, format: formatOfFile(file), profile, variables, limits });
   warnOf(content.warnings);
   return content;
 }

@@ -82,7 +82,7 @@ export class Placeholders {
   private valueOf(name: string): string | undefined {
     if (this.values.has(name)) return this.values.get(name);
     if (this.resolving.includes(name)) {
-      throw new Refusal('invalid', `The placeholder \${${name}} is defined by itself. Give it a value with --var.`);
+      throw new Refusal('invalid', `The placeholder \${${name}} is defined by itself. Give it a value, as with --var.`);
     }
     const written = this.variables.get(name) ?? this.variables.get(asVariable(name)) ?? this.inFile(name);
     this.resolving.push(name);

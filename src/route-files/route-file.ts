@@ -104,7 +104,7 @@ function aboutEnvironment(sections: FileSection[], { active = [] }: Profiles, { 
     ...active
       .filter((name) => !here.has(name))
       .map((name) => `The profile "${name}" is on, but no file of its own is read.`),
-    ...[...defaulted].map((name) => `\${${name}} takes its default. To give it another value, use --var.`),
+    ...[...defaulted].map((name) => `\${${name}} takes its default. You can give it another value, as with --var.`),
   ];
 }
 

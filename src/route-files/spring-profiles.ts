@@ -141,7 +141,7 @@ export class Profiles {
     if (verdict !== undefined) return verdict;
     const platform = this.hasProfile(section) ? section.platform : this.decidingPlatform;
     if (platform === undefined) throw this.chooseProfile('The routes depend on the Spring profile');
-    const remedy = `Choose with the command line's --var ${PLATFORM}=${platform}, or =none`;
+    const remedy = `Give a value, as with --var ${PLATFORM}=${platform}, or =none`;
     throw new Refusal('invalid', `The routes depend on the cloud platform. ${remedy}.`);
   }
 
@@ -156,6 +156,6 @@ export class Profiles {
   }
 
   private chooseProfile(cause: string): Refusal {
-    return new Refusal('invalid', `${cause}. Choose with the command line's --profile: ${[...this.known].join(', ')}.`);
+    return new Refusal('invalid', `${cause}. Choose one, as with --profile: ${[...this.known].join(', ')}.`);
   }
 }

@@ -103,6 +103,7 @@ export class RouteStore {
       ...this.context,
       settings,
       previous: this.stableTable,
+      draft: this.draft?.deref(),
     });
     this.draft = new WeakRef(table);
     return { table, settingProblems };

@@ -21,6 +21,7 @@ export { openedServices } from './table/discovery.js';
 export { findNearMisses, type NearMiss } from './table/near-misses.js';
 export type { Route } from './table/route.js';
 export type { RouteTable } from './table/route-table.js';
+export { findShadows } from './table/shadows.js';
 export { sharedEnds } from './table/shared-ends.js';
 export { runInSlices, type SlicedWork } from './table/slices.js';
 export { addedProblems, changedRouteIds } from './table/table-changes.js';

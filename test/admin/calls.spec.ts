@@ -337,6 +337,9 @@ describe('/openapi.json', () => {
     ['Status', 'GET /status'],
     ['Revisions', 'GET /revisions'],
     ['Explanation', 'POST /match', { path: '/shop' }],
+    ['Settings', 'GET /settings'],
+    ['Discovered', 'GET /discovery'],
+    ['ReadFile', 'POST /read-file', { text: '[]' }],
     ['Problem', 'PUT /routes', [{}]],
   ])('describes every member of a %s', async (...[name, call, body]) => {
     const [method, path] = call.split(' ');

@@ -16,7 +16,7 @@ import {
   yaml,
 } from '#admin';
 import type { RouteList } from '../../admin/routes.controller.js';
-import { isEmptyDiff } from '../../admin/clients/gateway-client.js';
+import { fileOf, isEmptyDiff } from '../../admin/clients/gateway-client.js';
 import type { RouteDiff } from '../../route-store/route-diff.js';
 import type { FileFlags } from '../local-file.js';
 import { gateway } from '../admin-target.js';
@@ -79,11 +79,7 @@ export function addRouteCommands(program: Command): void {
 
   withJson(routes.command('export'))
     .description('print the table as a file that "apply" takes')
-    .action(async (options: OutputOptions) => {
-      const { routes, defaultFilters, cors, timeouts, discovery } = await currentRoutes();
-      const members = Object.entries({ routes, defaultFilters, cors, timeouts, discovery });
-      show(options, Object.fromEntries(members.filter(([, value]) => value !== undefined)), yaml);
-    });
+    .action(async (options: OutputOptions) => show(options, fileOf(await currentRoutes()), yaml));
 
   withFile(withJson(routes.command('check')))
     .description('check a file, with no gateway and no Redis')

@@ -104,5 +104,28 @@ export function matchParts(
   return true;
 }
 
+function coversOne(wide: string | Glob, narrow: Part, isLast: boolean): boolean {
+  if (typeof narrow === 'string') return matchesOne(wide, narrow, isLast);
+  if (typeof wide === 'string' || isRun(narrow)) return false;
+  const missesEmpty = wide.names.length > 0 && narrow.names.length === 0 && !narrow.regex;
+  return wide.regex ? wide.regex === narrow.regex : !missesEmpty;
+}
+
+/** Whether `wide` surely matches all that `narrow` does. */
+export function coversParts(wide: readonly Part[], narrow: readonly Part[]): boolean {
+  // How many parts of `narrow` may be behind, after each part of `wide`.
+  let reached = [0];
+  for (const [at, part] of wide.entries()) {
+    const [least] = reached;
+    if (least === undefined) return false;
+    reached = isRun(part)
+      ? Array.from({ length: narrow.length - least + 1 }, (_, n) => least + n)
+      : reached
+          .filter((next) => next < narrow.length && coversOne(part, narrow[next] as Part, at === wide.length - 1))
+          .map((next) => next + 1);
+  }
+  return reached.includes(narrow.length);
+}
+
 /** The text of each of a glob's names, in a segment that it matches. */
 export const globValues = (glob: Glob, segment: string): string[] => glob.regex?.groups(segment) ?? [segment];

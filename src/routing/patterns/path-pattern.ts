@@ -1,7 +1,7 @@
 import { splitOutsideBrackets } from '../definition/values.js';
 import type { RouteRequest } from '../http/route-request.js';
 import { withoutMatrix } from '../http/url-text.js';
-import { globValues, isRun, matchParts, namesIn, type Part, parsePart } from './parts.js';
+import { coversParts, globValues, isRun, matchParts, namesIn, type Part, parsePart } from './parts.js';
 import type { Variables } from './template.js';
 
 /** Spring's PathPattern. */
@@ -22,6 +22,16 @@ export class PathPattern {
     if (new Set(names).size < names.length) throw new Error(`"${source}" captures the same name twice`);
     // No path is without segments, so a pattern that lacks its leading slash matches none, as in Spring.
     this.parts = source.startsWith('/') ? parts : [];
+  }
+
+  get matchesAll(): boolean {
+    return this.parts.length === 1 && isRun(this.parts[0]);
+  }
+
+  /** Whether this one surely matches every path that `other` does. */
+  covers(other: PathPattern): boolean {
+    const missesSlash = other.matchTrailingSlash && !this.matchTrailingSlash && !isRun(this.parts.at(-1));
+    return other.parts.length > 0 && !missesSlash && coversParts(this.parts, other.parts);
   }
 
   matches(request: RouteRequest): boolean {

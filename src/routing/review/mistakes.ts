@@ -27,7 +27,7 @@ function placeholders(definition: Definition, json: string): Finding[] {
       .map(([placeholder, name]) => {
         const cause = name?.includes(':')
           ? 'is filled in only in a route file; write the value that it has where Spring runs, which may not be its default'
-          : `has no value; write one, or give the command line --var ${name}=VALUE`;
+          : `has no value; write one, or give one with the file, as by --var ${name}=VALUE`;
         return { field, message: `the placeholder ${placeholder} ${cause}` };
       }),
   );

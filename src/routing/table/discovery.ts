@@ -76,8 +76,8 @@ export class Discovery {
     return [...this.entries.values()].map(({ route }) => route);
   }
 
-  route(id: string): Route | undefined {
-    return id.startsWith(ID_PREFIX) ? this.entries.get(id.slice(ID_PREFIX.length))?.route : undefined;
+  entry(id: string): ServingEntry | undefined {
+    return id.startsWith(ID_PREFIX) ? this.entries.get(id.slice(ID_PREFIX.length)) : undefined;
   }
 
   /** In one letter case only, or `/Shop/admin` would get past a route that guards `/shop/admin`. */

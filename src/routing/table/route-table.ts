@@ -1,5 +1,5 @@
 import type { RouteProblem } from '../definition/problem.js';
-import type { RouteRequest } from '../http/route-request.js';
+import type { HostName, RouteRequest } from '../http/route-request.js';
 import { refuseEmptySegment, withoutEmptySegments } from './empty-segments.js';
 import { byPrecedence, type Entry, isServing, type ServingEntry } from './entry.js';
 import { GuardedRoutes } from './guarded-routes.js';
@@ -101,6 +101,11 @@ export class RouteTable {
     return this.settings.discovery ? [...listed, ...this.discovered] : listed;
   }
 
+  /** The routes that discovery adds. */
+  get discovered(): Route[] {
+    return this.settings.discovery?.routes.filter((route) => !this.withholds(route)) ?? [];
+  }
+
   /** The routes that discovery would add, if listed routes did not guard their services. */
   get withheld(): Route[] {
     return this.settings.discovery?.routes.filter((route) => this.withholds(route)) ?? [];
@@ -117,7 +122,7 @@ export class RouteTable {
 
   /** The route in force with this id, listed or from discovery. */
   route(id: string): Route | undefined {
-    const discovered = this.settings.discovery?.route(id);
+    const discovered = this.settings.discovery?.entry(id)?.route;
     return this.entry(id)?.route ?? (discovered && !this.withholds(discovered) ? discovered : undefined);
   }
 
@@ -132,6 +137,11 @@ export class RouteTable {
     const { guarded } = this.contents;
     if (best && !guarded.isEmpty) guarded.refuseEvasion(request, best, (reading) => this.first(reading, draws));
     return best?.route;
+  }
+
+  /** Lists of the entries that may match, each in order of precedence. */
+  candidates(segments: readonly string[], host: HostName): readonly (readonly ServingEntry[])[] {
+    return this.contents.index.candidates(segments, host);
   }
 
   /** The table after an edit. It shares with this one all that the edit leaves alone. */
@@ -161,10 +171,6 @@ export class RouteTable {
       weighted: weighted.sort(byPrecedence),
       size: contents.size - leaving.length + coming.length,
     });
-  }
-
-  private get discovered(): Route[] {
-    return this.settings.discovery?.routes.filter((route) => !this.withholds(route)) ?? [];
   }
 
   /** Whether a route from discovery would lead round the guard of a listed one. */

@@ -133,7 +133,8 @@ export class DocumentOperations implements Api.DocumentApi {
     const rehearsal = await this.rehearse(change, options);
     const { revision, revisionId, before, after, overrides = [], secrets, instances, warnings } = rehearsal;
     const diff = [...diffValues(before, after, secrets), ...overrides];
-    return { revision, revisionId, diff, instances, warnings: [...warnings, ...warningsAboutRetired(change, diff)] };
+    const more = [...warningsAboutRetired(change, diff), ...(this.setup.held?.warningsAbout?.(before, after) ?? [])];
+    return { revision, revisionId, diff, instances, warnings: [...warnings, ...more] };
   }
 
   rehearse(change: ServerChange, options: ServerOptions = {}): Promise<Rehearsal> {

@@ -6,6 +6,8 @@ export interface HeldDocument {
   live: LiveDocument<unknown>;
   /** In place of those that hold for any document. */
   rules?: Rules;
+  /** What to tell the author of a change, for a document that has no rules of its own. */
+  warningsAbout?: (before: unknown, after: unknown) => readonly string[];
 }
 
 /** What this process runs on, apart from any candidate. */
