@@ -81,3 +81,29 @@ export async function rowsOf(page: Page, table: string) {
   const rows = await page.locator(`table[aria-label="${table}"] tbody tr`).allInnerTexts();
   return rows.map((row) => row.replace(/\s+/g, ' ').trim());
 }
+
+export const main = (page: Page) => page.locator('main');
+
+export const stopsShowing = (within: Locator, text: string | RegExp) =>
+  eventually(async () => expect(await within.innerText()).not.toMatch(text));
+
+/** Presses the main button of a review, and closes the report. */
+export async function save(page: Page, verb = 'Save') {
+  await button(dialog(page), verb).click();
+  await shows(dialog(page), 'is live');
+  await button(page, 'Done').click();
+}
+
+/** The controls that stick out of the window or of a box that clips them, and whether the page scrolls sideways. */
+export const outOfReach = (page: Page) =>
+  page.evaluate(() => {
+    const isOutside = (control: Element, box: Element) => {
+      const [inner, outer] = [control.getBoundingClientRect(), box.getBoundingClientRect()];
+      return inner.width > 0 && (inner.left < outer.left - 1 || inner.right > outer.right + 1);
+    };
+    const root = document.documentElement;
+    const cut = [...document.querySelectorAll('a, button, input, select, textarea, .badge')].filter((control) =>
+      [root, control.closest('.card, dialog, nav') ?? root].some((box) => isOutside(control, box)),
+    );
+    return [...cut.map(({ outerHTML }) => outerHTML), ...(root.scrollWidth > root.clientWidth ? ['the page'] : [])];
+  });

@@ -164,7 +164,7 @@ describeInBrowser('the console page', () => {
       await gateways[0].admin('POST', '/refresh');
     }
     await shows(main, '/system/**');
-    expect(await main.locator('button').allInnerTexts()).toEqual(['system']);
+    expect(await main.locator('button').allInnerTexts()).toEqual(['Export', 'system']);
     await button(page, 'system').click();
     await shows(dialog(page), 'id: system');
     expect(await dialog(page).getByRole('textbox').count()).toBe(0);

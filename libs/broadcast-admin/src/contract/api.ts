@@ -62,6 +62,8 @@ export interface DocumentSummary extends AtRevision {
   applied: number;
   /** How many of them run a rollout's candidate. */
   canaries: number;
+  /** How many more holders have vanished without a goodbye. Nothing if none has. */
+  lost?: number;
   /** How many overrides are in force or yet to start. Nothing if there are none. */
   overrides?: number;
 }

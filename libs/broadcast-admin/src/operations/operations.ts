@@ -60,9 +60,10 @@ export class Operations implements Api.AdminApi {
   /** Those that Redis records, and those that only run on `initial` so far. */
   documents(): Promise<Api.DocumentSummary[]> {
     return withProblems(async () => {
-      const [listings, running] = await Promise.all([this.listings.list(), this.fleet.instances()]);
+      const [listings, members] = await Promise.all([this.listings.list(), membersOf(this.fleet)]);
       const stored = new Map(listings.map((listing) => [listing.key, listing]));
-      const holders = holdersByKey(running);
+      const holders = holdersByKey(members.filter(({ lost }) => !lost));
+      const lost = holdersByKey(members.filter(({ lost }) => lost));
       const keys = [...new Set([...stored.keys(), ...holders.keys()])].filter(this.listsDocument);
       return keys.sort().map((key) => {
         const listing = stored.get(key);
@@ -75,6 +76,7 @@ export class Operations implements Api.AdminApi {
           holders: instances.length,
           applied: instances.filter((instance) => isUpToDate(instance.standing)).length,
           canaries: instances.filter(({ candidate }) => candidate).length,
+          ...(lost.has(key) && { lost: lost.get(key)?.length }),
           ...(overrides && { overrides }),
         };
       });

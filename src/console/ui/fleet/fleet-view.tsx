@@ -1,34 +1,24 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { VNode } from 'preact';
 import {
   Await,
+  Figure,
   Holders,
-  Icon,
   isUpToDate,
   numeral,
   Page,
   RefreshButton,
   RevisionList,
   RolloutNotice,
-  type Tone,
   useHistory,
 } from '#admin/console';
 import { useLive } from '../data/live.js';
+import { TableTrouble } from '../routes/notices.js';
 import { useRoutes } from '../routes/subject.js';
 
 const RECENT_CHANGES = 4;
 
-const Figure = ({ label, tone, children }: { label: string; tone?: Tone; children: ComponentChildren }): VNode => (
-  <div class={`card ${tone ?? ''}`}>
-    <dt>{label}</dt>
-    <dd>
-      {tone && <Icon name={tone} />}
-      {children ?? '–'}
-    </dd>
-  </div>
-);
-
 function Figures(): VNode {
-  const { status, table, fleet } = useLive();
+  const { status, rows, fleet } = useLive();
   const { revision = status.data?.routes.revision, instances } = fleet ?? {};
   const applied = instances?.filter(({ standing }) => isUpToDate(standing)).length;
   const lost = instances?.filter(({ standing }) => standing === 'lost').length ?? 0;
@@ -39,7 +29,7 @@ function Figures(): VNode {
         {instances && `${applied} of ${instances.length - lost}${lost > 0 ? `, ${lost} lost` : ''}`}
       </Figure>
       <Figure label="Revision">{status.data && revision}</Figure>
-      <Figure label="Routes">{status.data?.ready && table.data ? numeral(table.data.rows.length) : undefined}</Figure>
+      <Figure label="Routes">{status.data?.ready && rows ? numeral(rows.length) : undefined}</Figure>
       <Figure label="Redis" tone={redis && (redis === 'up' ? 'good' : 'bad')}>
         {redis && (redis === 'up' ? 'Up' : 'Down')}
       </Figure>
@@ -57,6 +47,7 @@ export function FleetView(): VNode {
       lead="What each instance is running, updated every second."
       action={<RefreshButton subject={subject} />}
     >
+      <TableTrouble />
       <RolloutNotice subject={subject} rollout={rollout.data?.last} />
       <Figures />
       <section class="card">

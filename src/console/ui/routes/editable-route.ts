@@ -1,6 +1,15 @@
-import { AS_WRITTEN, type Editable, ignoreMissing, isRecord, readTyped } from '#admin/console';
+import {
+  AS_WRITTEN,
+  type Draft,
+  type Editable,
+  ignoreMissing,
+  isEquivalent,
+  isRecord,
+  readTyped,
+} from '#admin/console';
 import { toRouteLine } from '../../../admin/clients/route-line.js';
 import { gateway } from '../data/api.js';
+import { type RouteRow, toRows } from '../data/route-rows.js';
 import { draftOf } from './subject.js';
 
 /** Reads a route as the gateway reads a file. It may have been copied from one, with the dash of its list. */
@@ -12,24 +21,46 @@ export function parseRoute(text: string): unknown {
   return routes[0];
 }
 
-/** The route that has this id. An edit that gives it another id renames it, and no value deletes it. */
-export const existingRoute = (id: string): Editable => ({
+/** What has become of a route whose id is gone: the one new route that matches the same, or else took its place. */
+function renamedIn(rows: RouteRow[], id: string, earlier: RouteRow[]): RouteRow | undefined {
+  const old = earlier.find((row) => row.id === id);
+  const known = new Set(earlier.map((row) => row.id));
+  const added = rows.filter((row) => !known.has(row.id));
+  const matchingSame = added.filter(({ predicates }) => isEquivalent(predicates, old?.predicates));
+  if (matchingSame.length === 1) return matchingSame[0];
+  return added.find(({ position, uri }) => position === old?.position && uri === old.uri);
+}
+
+/**
+ * The route that had this id `among` the table's, under whatever id it has now. An edit that gives it another id renames
+ * it, and no value deletes it.
+ */
+export const existingRoute = (id: string, among: RouteRow[]): Editable => ({
   async read() {
-    // Asked first, so that it is no newer than the answer that there is no such route.
-    const { revisionId } = (await gateway.status()).routes;
     const found = await gateway.route(id).catch(ignoreMissing);
-    return { value: found?.answer, revisionId: found?.revisionId ?? revisionId };
+    if (found) return { value: found.answer, revisionId: found.revisionId };
+    const { answer, revisionId } = await gateway.routes();
+    const rows = toRows(answer.routes);
+    return { value: (rows.find((row) => row.id === id) ?? renamedIn(rows, id, among))?.definition, revisionId };
   },
-  async draft(body, current) {
+  async draft(body, { value, revisionId }) {
+    const storedId = toRouteLine(value).id;
     if (body === undefined) {
-      const draft = await draftOf({ method: 'DELETE', path: ['routes', id] }, current.revisionId);
+      const draft = await draftOf({ method: 'DELETE', path: ['routes', storedId ?? id] }, revisionId);
       return { ...draft, danger: {} };
     }
-    const newId = toRouteLine(body).id ?? id;
-    if (newId === id) return draftOf({ method: 'PUT', path: ['routes', id], body }, current.revisionId);
-    return draftOf({ method: 'PUT', path: ['routes', newId], body, query: { replaces: id } }, current.revisionId);
+    const newId = toRouteLine(body).id ?? storedId ?? id;
+    if (storedId === undefined) return draftOfNew(newId, body, revisionId);
+    const query = { replaces: newId === storedId ? undefined : storedId };
+    return draftOf({ method: 'PUT', path: ['routes', newId], body, query }, revisionId);
   },
 });
+
+async function draftOfNew(id: string, body: unknown, ifRevisionId?: string): Promise<Draft> {
+  const draft = await draftOf({ method: 'PUT', path: ['routes', id], body }, ifRevisionId);
+  if (draft.preview.diff.added.length === 0) throw new Error('A route with this id exists. Choose another id.');
+  return draft;
+}
 
 /** A route that must not exist yet. Its id is the one that is typed, or else the one in its definition. */
 export const newRoute = (typedId: string): Editable => ({
@@ -39,8 +70,6 @@ export const newRoute = (typedId: string): Editable => ({
     if (!id) throw new Error('Give the route an id.');
     if (typedId && id !== typedId)
       throw new Error(`The definition has the id "${id}". Remove that line, or clear the field.`);
-    const draft = await draftOf({ method: 'PUT', path: ['routes', id], body });
-    if (draft.routeDiff.added.length === 0) throw new Error('A route with this id exists. Choose another id.');
-    return draft;
+    return draftOfNew(id, body);
   },
 });

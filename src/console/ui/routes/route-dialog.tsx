@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Dialog, EditDialog, proposeEdit, ReviewDialog, TextDiff, toYaml, withMember } from '#admin/console';
-import type { RouteRow } from '../data/route-rows.js';
+import { nameOf, type RouteRow } from '../data/route-rows.js';
 import { existingRoute, newRoute, parseRoute } from './editable-route.js';
 import { useRoutes } from './subject.js';
 
@@ -15,7 +15,7 @@ filters:
 export type RowAction = 'view' | 'edit' | 'toggle' | 'delete';
 
 /** What the user set out to do, and on which revision. */
-export type Intent = { action: 'add' } | { action: RowAction; row: RouteRow; revisionId: string };
+export type Intent = { action: 'add' } | { action: RowAction; row: RouteRow; revisionId: string; among: RouteRow[] };
 
 function AddRoute({ onClose }: { onClose: () => void }): VNode {
   const [typed, setTyped] = useState('');
@@ -42,12 +42,7 @@ function AddRoute({ onClose }: { onClose: () => void }): VNode {
 function ViewRoute({ row, onClose }: { row: RouteRow; onClose: () => void }): VNode {
   const yaml = toYaml(row.definition);
   return (
-    <Dialog
-      title={row.id ?? `#${row.position}`}
-      onClose={onClose}
-      onSubmit={onClose}
-      actions={<button autofocus>Done</button>}
-    >
+    <Dialog title={nameOf(row)} onClose={onClose} onSubmit={onClose} actions={<button autofocus>Done</button>}>
       <TextDiff title="Definition" tag="read-only" before={yaml} after={yaml} />
     </Dialog>
   );
@@ -56,11 +51,11 @@ function ViewRoute({ row, onClose }: { row: RouteRow; onClose: () => void }): VN
 export function RouteDialog({ intent, onClose }: { intent: Intent; onClose: () => void }): VNode {
   const subject = useRoutes();
   if (intent.action === 'add') return <AddRoute onClose={onClose} />;
-  const { action, row, revisionId } = intent;
+  const { action, row, revisionId, among } = intent;
   const { id, definition, enabled } = row;
   if (action === 'view' || id === undefined) return <ViewRoute row={row} onClose={onClose} />;
 
-  const [editable, base] = [existingRoute(id), { value: definition, revisionId }];
+  const [editable, base] = [existingRoute(id, among), { value: definition, revisionId }];
   if (action === 'edit') {
     const props = { subject, editable, base, onClose };
     return <EditDialog title={`Edit ${id}`} label="Definition (YAML)" parse={parseRoute} {...props} />;

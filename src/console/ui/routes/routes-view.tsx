@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { Await, Empty, Grid, Icon, Page, type Place, SearchList } from '#admin/console';
 import { useLive } from '../data/live.js';
 import { ApplyFile } from './apply-file.js';
+import { ExportFile } from './export-file.js';
 import { RouteNotices } from './notices.js';
 import { type Intent, RouteDialog } from './route-dialog.js';
 import { Row } from './row.js';
@@ -11,7 +12,7 @@ import { useRoutes } from './subject.js';
 const COLUMNS = ['Route', 'Matches', 'Filters', 'Upstream'];
 
 export function RoutesView({ params }: Place): VNode {
-  const { table, status } = useLive();
+  const { table, discovered, rows, status } = useLive();
   const { writable } = useRoutes();
   const [intent, setIntent] = useState<Intent>();
   return (
@@ -19,22 +20,24 @@ export function RoutesView({ params }: Place): VNode {
       title="Routes"
       lead="Tried from the top. The first route that matches takes the request."
       action={
-        writable &&
         table.data && (
           <div class="actions">
-            <ApplyFile size={table.data.rows.length} />
-            <button class="primary" onClick={() => setIntent({ action: 'add' })}>
-              <Icon name="plus" />
-              Add route
-            </button>
+            {status.data?.ready && <ExportFile />}
+            {writable && <ApplyFile />}
+            {writable && (
+              <button class="primary" onClick={() => setIntent({ action: 'add' })}>
+                <Icon name="plus" />
+                Add route
+              </button>
+            )}
           </div>
         )
       }
     >
       <RouteNotices />
-      <Await loaded={table} what="the routes">
-        {({ rows, revisionId }) =>
-          rows.length > 0 ? (
+      <Await loaded={{ ...table, error: table.error ?? discovered.error, data: rows && table.data }} what="the routes">
+        {(stored) =>
+          rows?.length ? (
             <SearchList
               rows={rows}
               query={params.q}
@@ -50,7 +53,9 @@ export function RoutesView({ params }: Place): VNode {
                       key={row.id ?? row.position}
                       row={row}
                       writable={writable}
-                      onAction={(action) => setIntent({ action, row, revisionId })}
+                      onAction={(action) =>
+                        setIntent({ action, row, revisionId: stored.revisionId, among: stored.rows })
+                      }
                     />
                   ))}
                 </Grid>
@@ -64,6 +69,7 @@ export function RoutesView({ params }: Place): VNode {
                 </Empty>
               ) : (
                 <Empty icon="routes" title="No routes yet">
+                  {!!stored.settings.discovery && <p>Discovery is on, but has no service to open.</p>}
                   {writable && <p>Add a route, or apply a file of them: JSON, YAML or a Spring application.yml.</p>}
                 </Empty>
               )}

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { Badge, Icon, type IconName } from '#admin/console';
-import { useLive } from '../data/live.js';
-import type { RouteRow } from '../data/route-rows.js';
+import { nameOf, type RouteRow } from '../data/route-rows.js';
 import type { RowAction } from './route-dialog.js';
 
 interface RowProps {
@@ -21,10 +20,8 @@ const Steps = ({ steps, none }: { steps: string[]; none: string }): VNode => (
 
 /** One route in the list, with what can be done to it. */
 export function Row({ row, writable, onAction }: RowProps): VNode {
-  const { status } = useLive();
-  const name = row.id ?? `#${row.position}`;
-  const editable = writable && row.id !== undefined;
-  const invalid = status.data?.routes.errors.some((error) => error.startsWith(`route "${name}"`));
+  const name = nameOf(row);
+  const editable = writable && row.id !== undefined && !row.isDiscovered;
   const iconButton = (verb: string, icon: IconName, action: RowAction): VNode => (
     <button class="quiet square" aria-label={`${verb} ${name}`} title={verb} onClick={() => onAction(action)}>
       <Icon name={icon} />
@@ -37,8 +34,8 @@ export function Row({ row, writable, onAction }: RowProps): VNode {
           {name}
         </button>
         {!row.enabled && <Badge tone="off">Disabled</Badge>}
-        {invalid && <Badge tone="bad">Invalid</Badge>}
-        {row.order !== 0 && <small>order {row.order}</small>}
+        {row.isInvalid && <Badge tone="bad">Invalid</Badge>}
+        {row.isDiscovered ? <small>from discovery</small> : row.order !== 0 && <small>order {row.order}</small>}
       </th>
       <td>
         <Steps steps={row.predicates} none="Every request" />

@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { type Draft, linkTo, numeral, type Subject, TextDiff, toYaml, useFirstFew, useMayWrite } from '#admin/console';
 import { isEmptyDiff, rollbackTo, type RouteChange } from '../../../admin/clients/gateway-client.js';
+import type { RoutePreview } from '../../../admin/named-documents.js';
 import type { RouteDiff } from '../../../route-store/route-diff.js';
 import { gateway } from '../data/api.js';
 import { useLive } from '../data/live.js';
@@ -39,33 +40,35 @@ function TableDiff({ diff }: { diff: RouteDiff }): VNode {
   );
 }
 
-export async function draftOf(change: RouteChange, ifRevisionId?: string): Promise<Draft & { routeDiff: RouteDiff }> {
-  const { revision, revisionId, diff, warnings } = await gateway.preview(change, { ifRevisionId });
+export async function draftOf(change: RouteChange, ifRevisionId?: string): Promise<Draft & { preview: RoutePreview }> {
+  const preview = await gateway.preview(change, { ifRevisionId });
+  const { revision, revisionId, diff, warnings } = preview;
   return {
     revision,
     revisionId,
     warnings,
-    routeDiff: diff,
+    preview,
     diff: <TableDiff diff={diff} />,
     isEmpty: isEmptyDiff(diff),
     save: (options) => gateway.change(change, { ...options, ifRevisionId: revisionId }),
   };
 }
 
-/** For a change that replaces the whole table, which now has `size` routes. */
-export async function draftOfTable(change: RouteChange, size: number): Promise<Draft> {
+/** For a change that replaces the whole table. */
+export async function draftOfTable(change: RouteChange): Promise<Draft> {
   const draft = await draftOf(change);
-  const { removed, added } = draft.routeDiff;
-  if (removed.length === 0 || removed.length < size) return draft;
+  const { diff, after } = draft.preview;
+  if (diff.removed.length === 0 || after.routes > diff.added.length) return draft;
+  const effect = after.discovery ? 'Only those from discovery stay.' : 'Every request will get 404.';
   const danger =
-    added.length > 0
+    after.routes > 0
       ? { title: 'This removes every route that is there now, and adds others' }
-      : { title: 'This removes every route. Every request will get 404.', verb: 'Remove all routes' };
+      : { title: `This removes every route. ${effect}`, verb: 'Remove all routes' };
   return { ...draft, danger };
 }
 
 export function useRoutes(): Subject {
-  const { status, table, revisionId, poll } = useLive();
+  const { status, revisionId, poll } = useLive();
   return {
     name: 'the routes',
     api: gateway.revisions('routes'),
@@ -78,6 +81,6 @@ export function useRoutes(): Subject {
       const { diff } = await gateway.revision(id, { diffOnly: true });
       return diff && <TableDiff diff={diff} />;
     },
-    draftRollback: (id) => draftOfTable(rollbackTo(id), table.data?.rows.length ?? 0),
+    draftRollback: (id) => draftOfTable(rollbackTo(id)),
   };
 }

@@ -1,73 +1,91 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { Await, Badge, counted, DocumentPage, Empty, Grid, isRecord, linkTo, type Place } from '#admin/console';
+import {
+  Await,
+  Badge,
+  counted,
+  DocumentPage,
+  Empty,
+  Grid,
+  isRecord,
+  linkTo,
+  type Place,
+  type Searchable,
+  SearchList,
+} from '#admin/console';
 import { serviceOf } from '../../../admin/clients/route-line.js';
 import { useLive } from '../data/live.js';
 import type { RouteRow } from '../data/route-rows.js';
 
 const EXAMPLE = '# orders:\n#   - http://10.0.0.5:8080\n';
 
-interface Service {
-  name: string;
+interface Service extends Searchable {
+  id: string;
   /** Nothing if the service document lacks it. */
   addresses?: string[];
-  routes: number;
+  routes: RouteRow[];
 }
 
 /** The listed services, and those that a route names although they are not listed. Names match in any letter case. */
 function gather(stored: unknown, rows: RouteRow[]): Service[] {
-  const all = new Map<string, Service>();
-  const named = (name: string): Service => {
-    const service = all.get(name.toLowerCase()) ?? { name, routes: 0 };
-    all.set(name.toLowerCase(), service);
+  const all = new Map<string, Omit<Service, 'words'>>();
+  const named = (id: string): Omit<Service, 'words'> => {
+    const service = all.get(id.toLowerCase()) ?? { id, routes: [] };
+    all.set(id.toLowerCase(), service);
     return service;
   };
   for (const [name, addresses] of Object.entries(isRecord(stored) ? stored : {}))
     (named(name).addresses ??= []).push(...[addresses].flat().map(String));
-  for (const { uri } of rows) {
-    const name = serviceOf(uri);
-    if (name) named(name).routes++;
+  for (const row of rows) {
+    const name = serviceOf(row.uri);
+    if (name) named(name).routes.push(row);
   }
-  return [...all.values()].sort((a, b) => a.name.localeCompare(b.name));
+  return [...all.values()]
+    .map((service) => ({ ...service, words: [service.id, service.addresses].join('\n').toLowerCase() }))
+    .sort((a, b) => a.id.localeCompare(b.id));
 }
 
-function ServiceList({ services }: { services: unknown }): VNode {
-  const rows = useLive().table.data?.rows;
-  // The same element is given back between polls, so that a long list is not drawn again each second.
-  return useMemo(() => {
-    const list = gather(services, rows ?? []);
-    return list.length === 0 ? (
+function UsedBy({ service: { id, routes } }: { service: Service }): VNode {
+  const stored = routes.filter(({ isDiscovered }) => !isDiscovered).length;
+  const users = [stored > 0 && counted(stored, 'route'), stored < routes.length && 'Discovery'].filter(Boolean);
+  return users.length > 0 ? <a href={linkTo('routes', { q: `lb: //${id}` })}>{users.join(', ')}</a> : <>No route</>;
+}
+
+function ServiceList({ services, query }: { services: unknown; query?: string }): VNode {
+  const { rows } = useLive();
+  const list = useMemo(() => gather(services, rows ?? []), [services, rows]);
+  if (list.length === 0) {
+    return (
       <Empty icon="services" title="No services yet">
         <p>
           List a service's addresses here, and a route can balance over them with <code>uri: lb://name</code>.
         </p>
       </Empty>
-    ) : (
-      <Grid label="Services" class="services" columns={['Service', 'Addresses', 'Used by']}>
-        {list.map(({ name, addresses, routes }) => (
-          <tr key={name}>
-            <th scope="row">{name}</th>
-            <td>
-              <div class="chips">
-                {!addresses && <Badge tone="warn">Not listed: 503, unless Nacos has it</Badge>}
-                {addresses?.length === 0 && <Badge tone="warn">None, so requests get 503</Badge>}
-                {addresses?.map((address) => (
-                  <code>{address}</code>
-                ))}
-              </div>
-            </td>
-            <td class="muted">
-              {routes > 0 ? (
-                <a href={linkTo('routes', { q: `lb: //${name}` })}>{counted(routes, 'route')}</a>
-              ) : (
-                'No route'
-              )}
-            </td>
-          </tr>
-        ))}
-      </Grid>
     );
-  }, [services, rows]);
+  }
+  return (
+    <SearchList rows={list} query={query} noun="service" placeholder="Search by name or address">
+      {(page) => (
+        <Grid label="Services" class="services" columns={['Service', 'Addresses', 'Used by']}>
+          {page.map((service) => (
+            <tr key={service.id}>
+              <th scope="row">{service.id}</th>
+              <td>
+                <div class="chips">
+                  {!service.addresses && <Badge tone="warn">Not listed: 503, unless Nacos has it</Badge>}
+                  {service.addresses?.length === 0 && <Badge tone="warn">None, so requests get 503</Badge>}
+                  {service.addresses?.map((address) => (
+                    <code title={address}>{address}</code>
+                  ))}
+                </div>
+              </td>
+              <td class="muted">{rows && <UsedBy service={service} />}</td>
+            </tr>
+          ))}
+        </Grid>
+      )}
+    </SearchList>
+  );
 }
 
 export function ServicesView(place: Place): VNode {
@@ -84,7 +102,7 @@ export function ServicesView(place: Place): VNode {
       example={EXAMPLE}
       isDeletable={false}
     >
-      {(stored) => <ServiceList services={stored?.value} />}
+      {(stored) => <ServiceList services={stored?.value} query={place.params.q} />}
     </DocumentPage>
   );
 }

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { Failure, linkTo, Notice, Shell, type View } from '#admin/console';
 import { LiveContext, useLive, usePolling } from '../data/live.js';
 import { FleetView } from '../fleet/fleet-view.js';
@@ -6,6 +7,8 @@ import { HistoryView } from '../routes/history-view.js';
 import { RolloutView } from '../routes/rollout-view.js';
 import { RoutesView } from '../routes/routes-view.js';
 import { ServicesView } from '../services/services-view.js';
+import { SettingsView } from '../settings/settings-view.js';
+import { LastTried, type TrialForm } from '../tester/last-tried.js';
 import { TesterView } from '../tester/tester-view.js';
 import { FleetInBrief } from './fleet-in-brief.js';
 
@@ -14,6 +17,7 @@ export const PRODUCT = 'Broadcast Gateway';
 const VIEWS: [View, ...View[]] = [
   { name: 'fleet', title: 'Fleet', icon: 'fleet', Content: FleetView },
   { name: 'routes', title: 'Routes', icon: 'routes', Content: RoutesView },
+  { name: 'settings', title: 'Settings', icon: 'settings', Content: SettingsView },
   { name: 'history', title: 'History', icon: 'history', Content: HistoryView },
   { name: 'rollout', title: 'Rollout', icon: 'rollout', Content: RolloutView },
   { name: 'tester', title: 'Tester', icon: 'tester', Content: TesterView },
@@ -38,8 +42,7 @@ function Banner(): VNode | null {
       </Notice>
     );
   }
-  const services = status?.redis.documents[status.keys.services];
-  return services?.state === 'failed' ? (
+  return status?.services.state === 'failed' ? (
     <Notice tone="warn" title="The gateways are on their last good services">
       <p>
         What is stored cannot be used. See <a href={linkTo('services')}>Services</a>.
@@ -50,6 +53,8 @@ function Banner(): VNode | null {
 
 export const GatewayConsole = (): VNode => (
   <LiveContext.Provider value={usePolling()}>
-    <Shell product={PRODUCT} views={VIEWS} aside={<FleetInBrief />} banner={<Banner />} />
+    <LastTried.Provider value={useState<TrialForm>()}>
+      <Shell product={PRODUCT} views={VIEWS} aside={<FleetInBrief />} banner={<Banner />} />
+    </LastTried.Provider>
   </LiveContext.Provider>
 );

@@ -1,21 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import { Empty, Failure, Page, useLoad } from '#admin/console';
 import { toTrial } from '../../../admin/clients/trial.js';
 import type { Explanation } from '../../../proxy/index.js';
 import { gateway } from '../data/api.js';
 import { useLive } from '../data/live.js';
+import { LastTried, type TrialForm } from './last-tried.js';
 import { Outcome } from './outcome.js';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'];
-
-/** The tester's fields, as typed. */
-interface TrialForm {
-  method: string;
-  url: string;
-  headers: string;
-  address: string;
-}
 
 async function match({ headers, ...form }: TrialForm): Promise<Explanation> {
   // `orders/42` is far more likely a path without its slash than the host `orders`.
@@ -23,14 +16,11 @@ async function match({ headers, ...form }: TrialForm): Promise<Explanation> {
   return gateway.match(toTrial({ ...form, headers: headers.split('\n') }));
 }
 
-/** It outlives the view, so that it is tried again after a route has been mended. */
-let lastTried: TrialForm | undefined;
-
 export function TesterView(): VNode {
-  const [tried, setTried] = useState(lastTried);
-  const { revisionId } = useLive();
+  const [tried, setTried] = useContext(LastTried);
+  const { routingId } = useLive();
   const [form, setForm] = useState(tried ?? { method: 'GET', url: '', headers: '', address: '' });
-  const { data, error, pending } = useLoad(tried && (() => match(tried)), [tried, revisionId]);
+  const { data, error, pending } = useLoad(tried && (() => match(tried)), [tried, routingId]);
 
   const bind = (name: keyof TrialForm): { value: string; onInput: (event: Event) => void } => ({
     value: form[name],
@@ -39,12 +29,12 @@ export function TesterView(): VNode {
 
   function submit(event: Event): void {
     event.preventDefault();
-    setTried((lastTried = { ...form }));
+    setTried({ ...form });
   }
 
   return (
     <Page title="Tester" lead="See where a request would go, and why. Nothing is sent to an upstream.">
-      <form class="card padded trial" onSubmit={submit}>
+      <form class="card padded trial" autocomplete="off" onSubmit={submit}>
         <div class="field">
           <label for="method">Method</label>
           <select id="method" {...bind('method')}>

@@ -8,6 +8,8 @@ import { markRefused, ROOT, token } from './session.js';
 export const POLL_MS = 1000;
 /** For a small answer that is asked for again and again. */
 export const POLLING = { responseMs: 8000 };
+/** For the list of all documents or instances. */
+export const LIST_TIMING = { everyMs: 2 * POLL_MS, isLarge: true };
 
 const transportWith =
   (bearerOf: () => string): Transport =>

@@ -84,7 +84,8 @@ export function DocumentPage(props: DocumentProps): VNode {
       lead={
         fleet && (
           <>
-            {revision ? `Revision ${revision}` : 'Nothing stored'} <Tally holders={running.length} applied={applied} />
+            {revision ? `Revision ${revision}` : 'Nothing stored'}{' '}
+            <Tally holders={running.length} applied={applied} lost={fleet.instances.length - running.length} />
           </>
         )
       }

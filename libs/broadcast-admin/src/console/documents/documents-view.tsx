@@ -1,35 +1,45 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { DocumentSummary } from '../../contract/api.js';
+import { counted } from '../../contract/words.js';
 import { Await, Badge, Empty } from '../components/feedback.js';
 import { Grid, Page } from '../components/page.js';
 import { type Searchable, SearchList } from '../components/search-list.js';
 import { Ago } from '../components/time.js';
-import { admin, POLL_MS } from '../data/api.js';
+import { admin, LIST_TIMING } from '../data/api.js';
 import { linkTo, type Place } from '../data/place.js';
 import { useLoad } from '../data/requests.js';
 import { DocumentPage } from './document-page.js';
 import { Tally } from './tally.js';
 
 function toRow(document: DocumentSummary): DocumentSummary & Searchable {
-  const { key, holders, converged, canaries } = document;
+  const { key, holders, converged, canaries, overrides } = document;
   const marks = [
     holders === 0 && 'is:unheld',
     holders > 0 && !converged && 'is:unconverged',
     canaries > 0 && 'is:rolling',
+    overrides && 'is:overridden',
   ];
   return { ...document, id: key, words: [key.toLowerCase(), ...marks.filter(Boolean)].join('\n') };
 }
 
-const Row = ({ row: { key, revision, at, by, holders, applied, canaries } }: { row: DocumentSummary }): VNode => (
+const Row = ({
+  row: { key, revision, at, by, holders, applied, lost, canaries, overrides },
+}: {
+  row: DocumentSummary;
+}): VNode => (
   <tr>
     <th scope="row">
       <a href={linkTo('documents', { key })}>{key}</a>
     </th>
     <td>
-      <Tally holders={holders} applied={applied} /> {canaries > 0 && <Badge tone="info">Rolling out</Badge>}
+      <div class="chips">
+        <Tally holders={holders} applied={applied} lost={lost} />
+        {canaries > 0 && <Badge tone="info">Rolling out</Badge>}
+        {overrides && <Badge tone="info">{counted(overrides, 'override')}</Badge>}
+      </div>
     </td>
-    <td>{revision || <span class="muted">Initial</span>}</td>
+    <td>{revision ? `Revision ${revision}` : <span class="muted">Initial</span>}</td>
     <td class="muted">
       {at && (
         <>
@@ -41,7 +51,7 @@ const Row = ({ row: { key, revision, at, by, holders, applied, canaries } }: { r
 );
 
 function DocumentList({ query }: { query?: string }): VNode {
-  const documents = useLoad(() => admin.documents(), [], { everyMs: 2 * POLL_MS });
+  const documents = useLoad(() => admin.documents(), [], LIST_TIMING);
   const rows = useMemo(() => documents.data?.map(toRow), [documents.data]);
   return (
     <Page title="Documents" lead="Change one, and see every instance that holds it apply the change.">

@@ -5,7 +5,7 @@ import { Await, Empty } from '../components/feedback.js';
 import { Grid, Page } from '../components/page.js';
 import { SearchList } from '../components/search-list.js';
 import { StandingBadge } from '../components/standing.js';
-import { admin, POLL_MS } from '../data/api.js';
+import { admin, LIST_TIMING } from '../data/api.js';
 import { linkTo, type Place } from '../data/place.js';
 import { useLoad } from '../data/requests.js';
 import { HolderDetails } from './holders.js';
@@ -31,7 +31,7 @@ function DocumentLinks({ documents }: Pick<Instance, 'documents'>): VNode {
 }
 
 export function FleetView({ params }: Pick<Place, 'params'>): VNode {
-  const fleet = useLoad(() => admin.instances(), [], { everyMs: 2 * POLL_MS });
+  const fleet = useLoad(() => admin.instances(), [], LIST_TIMING);
   const rows = useMemo(
     () => fleet.data?.map((each) => ({ ...each, words: `${each.app}:${each.id} is:${each.status}`.toLowerCase() })),
     [fleet.data],

@@ -1,9 +1,8 @@
 import type { ComponentChildren, ComponentType, VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useContext, useEffect, useRef } from 'preact/hooks';
 import { Icon, type IconName } from '../components/icon.js';
-import { CallerContext, callerWith, POLL_MS } from '../data/api.js';
+import { CallerContext } from '../data/api.js';
 import { linkTo, type Place, usePlace } from '../data/place.js';
-import { useLoad } from '../data/requests.js';
 import { ROOT, signOut, token } from '../data/session.js';
 
 export interface View {
@@ -39,7 +38,7 @@ export function Shell({ product, views, aside, banner }: ShellProps): VNode {
   const { view: wanted, params } = usePlace();
   const { name, title, Content } = views.find((view) => view.name === wanted) ?? views[0];
   const main = useRef<HTMLElement>(null);
-  const caller = useLoad(() => callerWith(token()), [token()], { retryMs: POLL_MS });
+  const caller = useContext(CallerContext);
 
   useEffect(() => keepFocus(main.current as HTMLElement), []);
   useEffect(() => {
@@ -49,39 +48,35 @@ export function Shell({ product, views, aside, banner }: ShellProps): VNode {
   }, [name, params.key]);
 
   return (
-    <CallerContext.Provider value={caller.data}>
-      <div class="shell">
-        <aside class="sidebar">
-          <div class="brand">
-            <img src={new URL('console/icon.svg', ROOT).href} alt="" width="26" height="26" />
-            {product}
-          </div>
-          <nav aria-label="Views">
-            {views.map((view) => (
-              <a href={linkTo(view.name)} aria-current={view.name === name ? 'page' : undefined}>
-                <Icon name={view.icon} />
-                {view.title}
-              </a>
-            ))}
-          </nav>
-          {aside}
-          <footer>
-            <small>
-              {[caller.data?.name, caller.data?.role === 'read' && 'Read-only access'].filter(Boolean).join(' · ')}
-            </small>
-            {token() && (
-              <button class="quiet" onClick={signOut}>
-                <Icon name="leave" />
-                Sign out
-              </button>
-            )}
-          </footer>
-        </aside>
-        <main ref={main} tabIndex={-1}>
-          {banner}
-          <Content view={name} params={params} />
-        </main>
-      </div>
-    </CallerContext.Provider>
+    <div class="shell">
+      <aside class="sidebar">
+        <div class="brand">
+          <img src={new URL('console/icon.svg', ROOT).href} alt="" width="26" height="26" />
+          {product}
+        </div>
+        <nav aria-label="Views">
+          {views.map((view) => (
+            <a href={linkTo(view.name)} aria-current={view.name === name ? 'page' : undefined}>
+              <Icon name={view.icon} />
+              {view.title}
+            </a>
+          ))}
+        </nav>
+        {aside}
+        <footer>
+          <small>{[caller?.name, caller?.role === 'read' && 'Read-only access'].filter(Boolean).join(' · ')}</small>
+          {token() && (
+            <button class="quiet" onClick={signOut}>
+              <Icon name="leave" />
+              Sign out
+            </button>
+          )}
+        </footer>
+      </aside>
+      <main ref={main} tabIndex={-1}>
+        {banner}
+        <Content view={name} params={params} />
+      </main>
+    </div>
   );
 }

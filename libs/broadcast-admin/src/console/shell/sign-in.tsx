@@ -1,24 +1,28 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Caller } from '../../contract/api.js';
 import { hasStatus } from '../../contract/problem.js';
 import { Dialog } from '../components/dialog.js';
 import { Failure, Notice } from '../components/feedback.js';
 import { callerWith } from '../data/api.js';
 import { useAction } from '../data/requests.js';
-import { signIn } from '../data/session.js';
+import { signIn, signOut } from '../data/session.js';
 
 interface SignInProps {
   product: string;
   /** Says where the token is to be found. */
   hint: ComponentChildren;
-  refused: boolean;
+  /** The tab has a token, which the server does not take. */
+  refused?: boolean;
+  /** Whose token that was. */
+  previous?: Caller;
 }
 
-export function SignIn({ product, hint, refused }: SignInProps): VNode {
+export function SignIn({ product, hint, refused, previous }: SignInProps): VNode {
   const [typed, setTyped] = useState('');
   const { run, busy, error } = useAction(async () => {
-    await callerWith(typed.trim());
-    signIn(typed.trim());
+    const { name, role } = await callerWith(typed.trim());
+    signIn(typed.trim(), name === previous?.name && role === previous?.role);
   });
   const wrong = error ? hasStatus(error, 401) || hasStatus(error, 403) : refused && !busy;
   return (
@@ -27,9 +31,16 @@ export function SignIn({ product, hint, refused }: SignInProps): VNode {
       title={`Sign in to ${product}`}
       onSubmit={run}
       actions={
-        <button class="primary" aria-busy={busy}>
-          Sign in
-        </button>
+        <>
+          {previous && (
+            <button type="button" onClick={signOut}>
+              Sign out
+            </button>
+          )}
+          <button class="primary" aria-busy={busy}>
+            Sign in
+          </button>
+        </>
       }
     >
       <label class="field">

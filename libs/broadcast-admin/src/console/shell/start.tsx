@@ -1,6 +1,14 @@
 import { type ComponentChildren, type ComponentType, render, type VNode } from 'preact';
-import { callerWith } from '../data/api.js';
-import { signIn, takeTokenFromLink, token, useSession } from '../data/session.js';
+import { CallerContext, callerWith, POLL_MS } from '../data/api.js';
+import { useLoad } from '../data/requests.js';
+import {
+  currentVisit,
+  reloadIfSignedOutMeanwhile,
+  signIn,
+  takeTokenFromLink,
+  token,
+  useSession,
+} from '../data/session.js';
 import { SignIn } from './sign-in.js';
 
 interface Setup {
@@ -11,20 +19,29 @@ interface Setup {
   mayHaveGuards?: boolean;
 }
 
-/** When a token stops working, the console stays under the sign-in form, so that no draft is lost. */
-function App({ product, Console, tokenHint }: Setup): VNode {
+function Visit({ product, Console, tokenHint }: Setup): VNode {
   const session = useSession();
+  const caller = useLoad(() => callerWith(token()), [token()], { retryMs: POLL_MS }).data;
+  // When a token stops working, the console stays under the sign-in form, so that no draft is lost.
   return (
-    <>
-      {session !== 'none' && <Console />}
-      {session !== 'open' && <SignIn product={product} hint={tokenHint} refused={session === 'refused'} />}
-    </>
+    <CallerContext.Provider value={caller}>
+      <Console />
+      {session === 'refused' && <SignIn product={product} hint={tokenHint} refused previous={caller} />}
+    </CallerContext.Provider>
   );
 }
+
+const App = (setup: Setup): VNode =>
+  useSession() === 'none' ? (
+    <SignIn product={setup.product} hint={setup.tokenHint} />
+  ) : (
+    <Visit key={currentVisit()} {...setup} />
+  );
 
 export async function startConsole(setup: Setup): Promise<void> {
   takeTokenFromLink();
   addEventListener('hashchange', takeTokenFromLink);
+  reloadIfSignedOutMeanwhile();
   const isLetIn = setup.mayHaveGuards && !token() && (await callerWith('').catch(() => undefined));
   if (isLetIn) signIn('');
   render(<App {...setup} />, document.body);

@@ -143,6 +143,7 @@ const summary = z.object({
   holders: number,
   applied: number,
   canaries: number,
+  lost: number.optional(),
   overrides: number.optional(),
 }) satisfies z.ZodType<Api.DocumentSummary>;
 
