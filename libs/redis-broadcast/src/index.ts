@@ -67,6 +67,7 @@ export type {
   DocumentTraits,
   EditOptions,
   HistoryEntry,
+  HolderDefinition,
   OperateOptions,
   RefreshOptions,
   RolloutOptions,

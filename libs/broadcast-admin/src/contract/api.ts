@@ -4,6 +4,7 @@ import type {
   DocumentStatus,
   FleetReport,
   HistoryEntry,
+  HolderDefinition,
   InstanceValue,
   Override,
   RolloutPolicy,
@@ -101,6 +102,8 @@ export interface DocumentDescription {
   initial?: unknown;
   /** If holders have defaults: the whole value on one of each such app, with its secrets masked. */
   examples?: unknown[];
+  /** What each sort of holder was given, with its secrets masked. An app has several if its instances differ. */
+  definitions?: HolderDefinition[];
 }
 
 /** How a document stands in the fleet. */

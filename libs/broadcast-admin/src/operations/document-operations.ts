@@ -4,7 +4,7 @@ import type * as Api from '../contract/api.js';
 import { convergenceOf } from '../contract/convergence.js';
 import { refusal } from '../contract/problem.js';
 import { type Difference, diffValues } from '../contract/values/diff.js';
-import { formatPath } from '../contract/values/json.js';
+import { canonicalJson, formatPath } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
 import { type ChangeSetup, DocumentChanges, type Rehearsal } from './document-changes.js';
 import { holdersOf } from './holders.js';
@@ -77,13 +77,17 @@ export class DocumentOperations implements Api.DocumentApi {
   describe(): Promise<Api.DocumentDescription> {
     return this.withOperated(async (document) => {
       const secrets = secretsOf(document);
-      const [schema, initial, examples] = await Promise.all([
-        document.jsonSchema(),
+      const [sorts, initial, examples] = await Promise.all([
+        document.definitions(),
         document.initial(),
         examplesOf(document),
       ]);
       if (document.traits.hasCodec) return { initial: secrets.mask(initial) };
-      return { schema, initial: secrets.mask(initial), ...(examples.length > 0 && { examples }) };
+      // Those that differ only in a secret look the same.
+      const distinct = new Map(sorts.map((sort) => [canonicalJson(sort), sort]));
+      const definitions = [...distinct.values()].sort((a, b) => a.app.localeCompare(b.app));
+      const schema = definitions.find((each) => each.schema)?.schema;
+      return { schema, initial: secrets.mask(initial), definitions, ...(examples.length > 0 && { examples }) };
     });
   }
 

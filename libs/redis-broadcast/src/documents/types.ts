@@ -97,6 +97,15 @@ export interface DocumentShape {
   fields?: unknown;
 }
 
+/** What one sort of holder was given for a document, with the secrets masked. */
+export interface HolderDefinition {
+  app: string;
+  /** The JSON Schema of the stored value, if its schema can give one. */
+  schema?: object;
+  initial?: unknown;
+  defaults?: unknown;
+}
+
 /** A document that Redis records. */
 export interface DocumentListing {
   key: string;

@@ -3,7 +3,7 @@ import { useEffect, useMemo, useState } from 'preact/hooks';
 import { AdminError } from '../../contract/problem.js';
 import { readTyped } from '../../contract/text/read.js';
 import { toYaml } from '../../contract/text/write.js';
-import { warningsAboutYaml, withLines } from '../../contract/text/yaml-lines.js';
+import { warningsAboutComments, warningsAboutYaml, withLines } from '../../contract/text/yaml-lines.js';
 import { describeRefusals } from '../../contract/words.js';
 import { Cancel, Dialog } from '../components/dialog.js';
 import { Errors, Notice, Warnings } from '../components/feedback.js';
@@ -11,9 +11,10 @@ import { YamlField } from '../components/yaml-field.js';
 import { useDraftGuard } from '../data/draft-guard.js';
 import { type Loaded, useLoad } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
+import { type AppForm, warningsAboutDefaults } from './form/app-forms.js';
+import { SchemaForm, type Wording } from './form/schema-form.js';
 import { type Editable, type Proposal, proposeEdit, type Versioned } from './proposals.js';
 import { ReviewDialog } from './review-dialog.js';
-import { fitsForm, type JsonSchema, SchemaForm } from './schema-form.js';
 
 const TYPING_PAUSE_MS = 250;
 
@@ -27,8 +28,9 @@ interface EditProps {
   /** The text to start from, if not that of `base`. */
   example?: string;
   parse?: (text: string) => unknown;
-  /** With one, there is a form beside the text. */
-  schema?: JsonSchema;
+  /** To choose from, beside the text. */
+  forms?: AppForm[];
+  wording?: Wording;
   /** Fields above the text, and what they hold. */
   children?: ComponentChildren;
   inputs?: string;
@@ -86,7 +88,8 @@ export function EditDialog(props: EditProps): VNode {
     base,
     example,
     parse = readTyped,
-    schema,
+    forms = [],
+    wording,
     children,
     inputs,
     onClose,
@@ -94,6 +97,7 @@ export function EditDialog(props: EditProps): VNode {
   const [initial] = useState(() => example ?? toYaml(base.value));
   const [text, setText] = useState(initial);
   const [wantsForm, setWantsForm] = useState(true);
+  const [formAt, chooseForm] = useState(0);
   const [step, setStep] = useState<'editing' | 'submitted' | 'reviewing'>('editing');
   const [hasSubmitted, setHasSubmitted] = useState(false);
   const [saved, setSaved] = useState(false);
@@ -101,8 +105,13 @@ export function EditDialog(props: EditProps): VNode {
   const leave = useDraftGuard(text !== initial && !saved, onClose);
 
   async function propose(): Promise<Proposal> {
-    const proposal = await proposeEdit(editable, base, parse(text), addsFields || undefined);
-    return { ...proposal, warnings: [...warningsAboutYaml(text), ...proposal.warnings] };
+    const mine = parse(text);
+    const proposal = await proposeEdit(editable, base, mine, addsFields || undefined);
+    const aboutText = [...warningsAboutYaml(text), ...warningsAboutComments(text)];
+    return {
+      ...proposal,
+      warnings: [...aboutText, ...warningsAboutDefaults(forms, base.value, mine), ...proposal.warnings],
+    };
   }
   // The review checks the draft itself, so this check is paused while that is open.
   const check = useLoad(step === 'reviewing' ? undefined : propose, [text, inputs, addsFields], {
@@ -124,9 +133,10 @@ export function EditDialog(props: EditProps): VNode {
   // An example need not be valid as it stands, and is no mistake of the user's.
   const isUntouched = text === example && !inputs && !hasSubmitted;
   // Only the form needs the value, and parsing a large text at each key would hold up typing.
-  const needsValue = schema !== undefined && wantsForm;
+  const model = forms[formAt]?.model;
+  const needsValue = model !== undefined && wantsForm;
   const value = useMemo(() => (needsValue ? attempt(() => parse(text)) : undefined), [text, needsValue]);
-  const showsForm = needsValue && fitsForm(schema, value);
+  const showsForm = needsValue && model.fits(value);
   return (
     <>
       <Dialog
@@ -147,7 +157,7 @@ export function EditDialog(props: EditProps): VNode {
         }
       >
         {children}
-        {schema && fitsForm(schema, {}) && (
+        {model && (
           <div class="tabs">
             <button
               type="button"
@@ -160,10 +170,26 @@ export function EditDialog(props: EditProps): VNode {
             <button type="button" aria-pressed={!showsForm} onClick={() => setWantsForm(false)}>
               YAML
             </button>
+            {showsForm && forms.length > 1 && (
+              <label class="form-of">
+                As seen by
+                <select onChange={({ currentTarget }) => chooseForm(currentTarget.selectedIndex)}>
+                  {forms.map(({ apps }, at) => (
+                    <option selected={at === formAt}>{apps}</option>
+                  ))}
+                </select>
+              </label>
+            )}
           </div>
         )}
         {showsForm ? (
-          <SchemaForm schema={schema} value={value} onInput={(next) => setText(toYaml(next))} />
+          <SchemaForm
+            key={formAt}
+            model={model}
+            wording={wording}
+            value={value}
+            onInput={(next) => setText(toYaml(next))}
+          />
         ) : (
           <YamlField
             label={label}

@@ -1,10 +1,10 @@
 // A document of the admin API, as the shared dialogs take it.
-import type { Change, ChangeOptions, DocumentApi } from '../../contract/api.js';
+import type { Change, ChangeOptions, DocumentApi, DocumentValue } from '../../contract/api.js';
 import { readOrInitial } from '../../contract/initial.js';
 import { ignoreMissing } from '../../contract/problem.js';
 import { describeCheck } from '../../contract/words.js';
 import { Differences } from '../changes/diff.js';
-import type { Editable } from '../changes/proposals.js';
+import type { Editable, Versioned } from '../changes/proposals.js';
 import type { Draft } from '../data/subject.js';
 
 export async function draftOf(api: DocumentApi, change: Change, own: ChangeOptions = {}): Promise<Draft> {
@@ -26,11 +26,13 @@ export async function draftOf(api: DocumentApi, change: Change, own: ChangeOptio
   };
 }
 
+export const versionOf = ({ value, revisionId = '0' }: Partial<DocumentValue> = {}): Versioned => ({
+  value,
+  revisionId,
+});
+
 export const editableOf = (api: DocumentApi): Editable => ({
-  async read() {
-    const { value, revisionId = '0' } = (await readOrInitial(api).catch(ignoreMissing)) ?? {};
-    return { value, revisionId };
-  },
+  read: () => readOrInitial(api).catch(ignoreMissing).then(versionOf),
   draft: (value, { revisionId }, add) =>
     draftOf(api, { kind: 'set', value }, { ifRevisionId: revisionId, edit: true, add }),
 });

@@ -1,17 +1,20 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { DocumentApi, DocumentValue } from '../../contract/api.js';
+import { readOrInitial } from '../../contract/initial.js';
+import { ignoreMissing } from '../../contract/problem.js';
 import { excerptOf } from '../../contract/values/excerpt.js';
 import { hasMask } from '../../contract/values/secrets.js';
 import { toYaml } from '../../contract/text/write.js';
 import { EditDialog } from '../changes/edit-dialog.js';
+import { type AppForm, formsOf } from '../changes/form/app-forms.js';
 import { replacing, type Versioned } from '../changes/proposals.js';
 import { ReviewDialog } from '../changes/review-dialog.js';
 import { Empty, Failure } from '../components/feedback.js';
 import { Icon } from '../components/icon.js';
 import { useAction } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
-import { draftOf, editableOf } from './drafts.js';
+import { draftOf, editableOf, versionOf } from './drafts.js';
 
 const MOST_MEMBERS = 5000;
 
@@ -62,11 +65,14 @@ interface ActionsProps extends EditorSetup {
 
 export function ValueActions({ subject, api, isStored, action = 'Edit', label, example }: ActionsProps): VNode {
   const editable = editableOf(api);
-  const [editing, edit] = useState<{ base: Versioned; schema?: object }>();
+  const [editing, edit] = useState<{ base: Versioned; forms: AppForm[] }>();
   const [isDeleting, setDeleting] = useState(false);
   const open = useAction(async () => {
-    const [base, { schema }] = await Promise.all([editable.read(), api.describe()]);
-    edit({ base, schema });
+    const [stored, { definitions = [] }] = await Promise.all([readOrInitial(api).catch(ignoreMissing), api.describe()]);
+    edit({
+      base: versionOf(stored),
+      forms: formsOf(definitions, ({ defaults }) => (stored?.isWhole ? undefined : defaults)),
+    });
   });
   return (
     <>

@@ -18,6 +18,19 @@ export function warningsAboutYaml(text: string): string[] {
   });
 }
 
+/** As in `Order #1 ships free`. One who means a comment mostly puts a space after its sign. */
+export function warningsAboutComments(text: string): string[] {
+  if (!/\S[ \t]+#\S/.test(text)) return [];
+  const comment = /[ \t]+#\S/y;
+  return parseEvents(text, PARSER_OPTIONS).flatMap((event) => {
+    if (event.type !== EVENT_ID.SCALAR || event.style !== SCALAR_STYLE.PLAIN || event.valueEnd < 0) return [];
+    comment.lastIndex = event.valueEnd;
+    if (!comment.test(text)) return [];
+    const line = lineAt(text, event.valueEnd);
+    return `In line ${line}, all from the # on is a comment. If it is part of the text, put that in quotes.`;
+  });
+}
+
 /** The offset of each member and item, by its path with dots. */
 function offsetsIn(text: string): Map<string, number> {
   const offsets = new Map<string, number>();

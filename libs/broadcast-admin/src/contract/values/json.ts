@@ -46,6 +46,12 @@ export function withMember(value: unknown, [name, ...rest]: Path, member: unknow
   return recordOf(names, (other) => (other === String(name) ? next : record[other]));
 }
 
+/** One layer of a value over another: objects merge by name, and `null` is a value like any other. */
+export function layOver(lower: unknown, upper: unknown): unknown {
+  if (!isRecord(lower) || !isRecord(upper)) return upper === undefined ? lower : upper;
+  return recordOf(namesIn(lower, upper), (name) => layOver(memberOf(lower, name), memberOf(upper, name)));
+}
+
 /** JSON Merge Patch, RFC 7396. */
 export function mergePatch(value: unknown, patch: unknown): unknown {
   if (!isRecord(patch)) return patch;

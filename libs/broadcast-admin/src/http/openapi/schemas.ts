@@ -185,6 +185,15 @@ export const DOCUMENT_SCHEMAS = {
     schema: z.looseObject({}).optional(),
     initial: value.optional(),
     examples: z.array(value).optional().describe('The whole value on one holder of each app that has defaults.'),
+    definitions: z
+      .array(
+        z
+          .object({ app: text, schema: z.looseObject({}), initial: value, defaults: value })
+          .partial()
+          .required({ app: true }),
+      )
+      .optional()
+      .describe('The schema, and the initial value or the defaults, of each sort of holder.'),
   }) satisfies z.ZodType<Api.DocumentDescription>,
   Standing: z.object({
     key: text,

@@ -24,6 +24,7 @@ import type { DocumentServices } from '../services.js';
 import type { ChangeOptions, DocumentReport, DocumentShape, DocumentTraits } from '../types.js';
 import type {
   HistoryEntry,
+  HolderDefinition,
   InstanceValue,
   OperateOptions,
   OverrideOptions,
@@ -290,8 +291,18 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
 
   /** The JSON Schema of the stored value, from a holder whose schema can give one. */
   async jsonSchema({ timeoutMs }: RefreshOptions = {}): Promise<object | undefined> {
-    const descriptions = await this.#access.peers.describe('describe', this.#holders, timeoutMs);
-    return this.#access.format.secrets.showable(descriptions.find(({ schema }) => schema)?.schema);
+    return (await this.definitions({ timeoutMs })).find(({ schema }) => schema)?.schema;
+  }
+
+  /** The schema, and the `initial` or `defaults`, of each sort of running holder. */
+  async definitions({ timeoutMs }: RefreshOptions = {}): Promise<HolderDefinition[]> {
+    const { peers, format } = this.#access;
+    const descriptions = await peers.describe('describe', this.#holders, timeoutMs);
+    return descriptions.map(({ holder: { app, hasDefaults }, schema, masked }) => ({
+      app,
+      ...(schema && { schema: format.secrets.showable(schema) }),
+      ...(masked !== undefined && { [hasDefaults ? 'defaults' : 'initial']: format.secrets.mask(masked) }),
+    }));
   }
 
   /** The `initial` of a holder that runs on it. Nothing once a value is stored. */

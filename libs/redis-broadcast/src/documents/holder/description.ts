@@ -20,7 +20,8 @@ export function describe<Value>({ definition, replica }: Held<Value>, kind: 'des
   const content = format.sealedInitial(initial.content);
   if (kind === 'outline') return { schema, digests: digestsOf(format.dataOf(content)) };
   const isInUse = !defaults && replica.state.status.revision === 0;
-  return { schema, initial: isInUse ? content.bytes.toString() : undefined };
+  const masked = format.secrets.mask(format.dataOf(content));
+  return { schema, initial: isInUse ? content.bytes.toString() : undefined, masked };
 }
 
 /** The layers of the value in use, each as `show` gives it. */

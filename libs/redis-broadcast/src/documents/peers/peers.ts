@@ -16,6 +16,8 @@ export interface Description {
   schema?: object;
   /** The encoded `initial`, while that is in use. */
   initial?: string;
+  /** `initial` or `defaults`, with its secrets masked. */
+  masked?: unknown;
   /** `initial`, with a digest in place of all that is not an object. */
   digests?: unknown;
 }

@@ -2,7 +2,7 @@ import type { SecretKeys } from '../../../settings/secret-keys.js';
 import type { HolderRecord } from '../../../stores/document-store.js';
 import { deepFreeze, isSameJson } from '../json-values.js';
 import { type Located, memberOf, withReplaced } from './paths.js';
-import { dataIn, valuesIn, withoutValues } from './schema-values.js';
+import { dataIn, valuesIn, withDefaultsMasked } from './schema-values.js';
 import { headerOf, isSealed } from './sealed-text.js';
 import { Sealer } from './sealer.js';
 import { type SecretRule, Secrets, textsIn } from './secrets.js';
@@ -130,7 +130,7 @@ export class DocumentSecrets {
   showable(schema: object | undefined): object | undefined {
     const { places } = this;
     const mayHaveSecrets = places.rule.paths.length > 0 || valuesIn(schema).some((value) => places.areIn(value));
-    return mayHaveSecrets ? (withoutValues(schema) as object | undefined) : schema;
+    return mayHaveSecrets ? (withDefaultsMasked(schema, places) as object | undefined) : schema;
   }
 
   private textsInside({ path, value }: Located): string[] {

@@ -1,20 +1,62 @@
 // The values that a schema brings: its defaults and examples, and its output. They may be the very secrets.
 import { isList } from '../json-values.js';
-import { isContainer, memberOf, type Path } from './paths.js';
+import { isContainer, memberOf, parsePattern, type Path } from './paths.js';
+import type { Secrets } from './secrets.js';
 
 const VALUE_KEYWORDS = ['default', 'examples'];
 
-/** A JSON Schema without its defaults and examples. */
-export function withoutValues(schema: unknown, isMapOfSchemas = false): unknown {
-  if (isList(schema)) return schema.map((item) => withoutValues(item));
-  if (!isContainer(schema)) return schema;
-  const kept = Object.entries(schema).filter(([name]) => isMapOfSchemas || !VALUE_KEYWORDS.includes(name));
-  return Object.fromEntries(
-    kept.map(([name, member]) => [name, withoutValues(member, !isMapOfSchemas && name === 'properties')]),
-  );
+/** A JSON Schema without its examples, and with only those defaults that `defaultOf` gives. */
+export function withoutValues(root: unknown, defaultOf?: (schema: object) => unknown): unknown {
+  function copy(schema: unknown, isMapOfSchemas = false): unknown {
+    if (isList(schema)) return schema.map((item) => copy(item));
+    if (!isContainer(schema)) return schema;
+    const members = Object.entries(schema)
+      .filter(([name]) => isMapOfSchemas || !VALUE_KEYWORDS.includes(name))
+      .map(([name, member]): [string, unknown] => [name, copy(member, !isMapOfSchemas && name === 'properties')]);
+    const shown = isMapOfSchemas ? undefined : defaultOf?.(schema);
+    return { ...Object.fromEntries(members), ...(shown !== undefined && { default: shown }) };
+  }
+  return copy(root);
 }
 
 const listIn = (value: unknown): unknown[] => (isList(value) ? value : []);
+
+const referredTo = (reference: string, root: unknown): unknown => reference.split('/').slice(1).reduce(memberOf, root);
+
+/** The places in a value that each part of a schema describes. `undefined` is a place inside a secret. */
+function placesOfParts(root: unknown, top: Secrets): Map<object, Set<Secrets | undefined>> {
+  const found = new Map<object, Set<Secrets | undefined>>();
+  // An item or a member of a record is a secret if one of any name or position would be.
+  const anyStep = [0, '*', ...top.rule.paths.flatMap(parsePattern).filter((name) => name !== null)];
+
+  function visit(schema: unknown, place?: Secrets): void {
+    if (!isContainer(schema) || found.get(schema)?.has(place)) return;
+    found.set(schema, (found.get(schema) ?? new Set()).add(place));
+    const properties = Object.entries(isContainer(schema.properties) ? schema.properties : {});
+    const siblings = Object.fromEntries(
+      properties.map(([name, member]) => [name, memberOf(member, 'default') ?? memberOf(member, 'const')]),
+    );
+    const within = (step: string | number): Secrets | undefined =>
+      place?.cover({}) ? undefined : place?.within(step, siblings);
+    for (const [name, member] of properties) visit(member, within(name));
+    for (const member of [schema.items, schema.additionalProperties, ...listIn(schema.prefixItems)])
+      for (const step of anyStep) visit(member, within(step));
+    for (const choice of [schema.anyOf, schema.oneOf, schema.allOf].flatMap(listIn)) visit(choice, place);
+    if (typeof schema.$ref === 'string') visit(referredTo(schema.$ref, root), place);
+  }
+
+  visit(root, top);
+  return found;
+}
+
+/** A JSON Schema whose defaults have their secrets masked. One of which that cannot be told is left out. */
+export function withDefaultsMasked(root: unknown, secrets: Secrets): unknown {
+  const placesOf = placesOfParts(root, secrets);
+  return withoutValues(root, (schema) => {
+    const places = [...(placesOf.get(schema) ?? [undefined])];
+    return places.reduce((shown, place) => place?.mask(shown), memberOf(schema, 'default'));
+  });
+}
 
 /** For each default and example of a JSON Schema, a document that has only that. */
 export function valuesIn(root: object | undefined): unknown[] {
@@ -33,7 +75,7 @@ export function valuesIn(root: object | undefined): unknown[] {
     for (const choice of [schema.anyOf, schema.oneOf, schema.allOf].flatMap(listIn)) visit(choice, path);
     const { $ref } = schema;
     if (typeof $ref !== 'string' || followed.size === followed.add(`${$ref} ${path.at(-1)}`).size) return;
-    visit($ref.split('/').slice(1).reduce<unknown>(memberOf, root), path);
+    visit(referredTo($ref, root), path);
   }
 
   visit(root, []);
