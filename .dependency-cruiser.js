@@ -45,7 +45,8 @@ const ADMIN_LAYERS = {
   contract: [],
   operations: ['contract'],
   parsing: ['contract'],
-  http: ['contract', 'operations', 'parsing'],
+  webhooks: ['contract', 'operations'],
+  http: ['contract', 'operations', 'parsing', 'webhooks'],
   commands: ['contract', 'operations', 'parsing', 'http'],
   console: ['contract'],
 };

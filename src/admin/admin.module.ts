@@ -10,6 +10,7 @@ import {
   Operations,
   PublicFiles,
   TokenAuthenticator,
+  WebhooksController,
 } from '#admin';
 import { ADMIN_SETTINGS, type AdminSettings } from '../settings/settings.js';
 import { GatewayBodyReader } from './body-reader.js';
@@ -50,6 +51,7 @@ function authenticatorOf({ token, readToken }: AdminSettings): Authenticator {
     ProbesController,
     ListingController,
     DocumentController,
+    WebhooksController,
     ConsoleController,
   ],
   providers: [

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { checkRedisTarget } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
+import { WEBHOOK } from '#admin';
 import { DEFAULTS } from '../settings/defaults.js';
 import { stageList } from '../settings/stage-list.js';
 import * as values from '../settings/values.js';
@@ -61,6 +62,10 @@ export const environment = z.object({
   ADMIN_PORT: port.default(DEFAULTS.adminPort),
   ADMIN_TOKEN: values.token.optional(),
   ADMIN_READ_TOKEN: values.token.optional(),
+
+  WEBHOOK_URL: WEBHOOK.shape.url.optional(),
+  WEBHOOK_SECRET: WEBHOOK.shape.secret,
+  WEBHOOK_FORMAT: WEBHOOK.shape.format,
 
   ROLLOUT_STAGES: stageList.optional(),
   ROLLOUT_BAKE_MS: durationOrZero.optional(),

@@ -37,6 +37,7 @@ export function gatewayOptions(env: Environment): ModuleOptions {
     host: env.HOST,
     port: env.PORT,
     profile: profileOf(env),
+    webhooks: env.WEBHOOK_URL ? [{ url: env.WEBHOOK_URL, secret: env.WEBHOOK_SECRET, format: env.WEBHOOK_FORMAT }] : [],
     routesKey: env.ROUTES_KEY,
     maxRoutes: env.MAX_ROUTES,
     // Either setting makes every change a rollout.

@@ -18,6 +18,9 @@ export function readEnvironment(variables: NodeJS.ProcessEnv): Environment {
   if (given.ADMIN_TOKEN && given.ADMIN_TOKEN === given.ADMIN_READ_TOKEN) {
     mistakes.push('ADMIN_READ_TOKEN must differ from the admin token');
   }
+  if (given.WEBHOOK_URL && !given.WEBHOOK_SECRET && given.WEBHOOK_FORMAT !== 'slack') {
+    mistakes.push('WEBHOOK_SECRET: is required with WEBHOOK_URL, unless WEBHOOK_FORMAT is slack');
+  }
   if (data && data.PORT === data.ADMIN_PORT && data.HOST === data.ADMIN_HOST) {
     mistakes.push('ADMIN_PORT: must differ from PORT');
   }

@@ -1,4 +1,6 @@
 import type { FactoryProvider, Type } from '@nestjs/common';
+import { ConfigStore, RedisConnection } from 'nestjs-redis-broadcast';
+import { Webhooks } from '#admin';
 import { EventLog, nestLog } from '../logging/event-log.js';
 import { Metrics } from '../observability/metrics.js';
 import { RedisRateLimits } from '../rate-limits/redis-rate-limits.js';
@@ -9,6 +11,7 @@ import { LastGoodRoutes } from '../route-store/last-good-routes.js';
 import { RefreshRoutesHandler } from '../route-store/refresh-routes.handler.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
+import { servicesKeyOf } from '../services/services-key.js';
 import { SETTINGS, type Settings } from '../settings/settings.js';
 import { Traffic } from '../traffic/traffic.js';
 
@@ -23,6 +26,12 @@ export const PROVIDERS: (Type | FactoryProvider)[] = [
   ServiceDirectory.provider,
   Rollouts,
   Observers,
+  {
+    provide: Webhooks,
+    inject: [ConfigStore, RedisConnection, SETTINGS],
+    useFactory: (feed: ConfigStore, redis: RedisConnection, { profile: { routesKey }, webhooks }: Settings) =>
+      new Webhooks(feed, redis, [routesKey, servicesKeyOf(routesKey)], webhooks),
+  },
   Traffic,
   Metrics,
 ];

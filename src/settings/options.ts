@@ -42,6 +42,8 @@ export interface GatewayOptions extends Extensions {
   port?: number;
   /** Default: none. It needs `@nestjs/platform-express`. */
   admin?: AdminOptions;
+  /** The addresses that are told of each change of the routes and the services. */
+  webhooks?: readonly { url: string; secret?: string; documents?: readonly string[]; format?: 'json' | 'slack' }[];
   /** The key of the route table. Default: `gateway:routes`. */
   routesKey?: string;
   /** Default: 50,000. */

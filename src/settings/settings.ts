@@ -1,6 +1,7 @@
 import { Inject } from '@nestjs/common';
 import type { RolloutPolicy } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
+import { WEBHOOK } from '#admin';
 import type { GatewayLogger } from '../logging/event-log.js';
 import type { Extensions } from '../plugins/contract.js';
 import { DEFAULTS } from './defaults.js';
@@ -39,6 +40,7 @@ const schema = z.strictObject({
   host: name.default(DEFAULTS.host),
   port: port.default(DEFAULTS.port),
   admin: admin.optional(),
+  webhooks: z.array(WEBHOOK).default([]),
   profile: z.custom<Profile>().default(DEFAULT_PROFILE),
   routesKey: name.optional(),
   maxRoutes: count.default(DEFAULTS.maxRoutes),

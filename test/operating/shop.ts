@@ -85,5 +85,5 @@ export async function startOpsProcess(
   const setup = { platform, port, root: rootOf(redis), admin: { tokens: TOKENS, ...settings } };
   const child = launch(process.execPath, [...flags, 'test/operating/ops-process.cjs', JSON.stringify(setup)]);
   await eventually(() => expect(child.output).toContain('started'), 40_000);
-  return serverAt(port);
+  return { ...serverAt(port), child };
 }

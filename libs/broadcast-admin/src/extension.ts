@@ -23,6 +23,10 @@ export type { HeldDocument } from './operations/held.js';
 export { Operations, type Scope } from './operations/operations.js';
 export type { Proposal, Rules } from './operations/rules.js';
 
+export { WEBHOOK } from './webhooks/options.js';
+export { Webhooks } from './webhooks/webhooks.js';
+
+export { WebhooksController } from './http/webhooks.controller.js';
 export { AccessGuard, Authenticator, changedBy, OnlyReads, Public, TokenAuthenticator } from './http/access.js';
 export { BroadcastAdminModule } from './http/admin.module.js';
 export { BodyReader, mediaTypeOf, readBytes } from './http/bodies.js';

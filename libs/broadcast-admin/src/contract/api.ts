@@ -332,3 +332,29 @@ export interface AdminApi {
   dismiss(id: string): Promise<void>;
   publish(name: string, payload: unknown, options?: BroadcastOptions): Promise<FleetReport>;
 }
+
+/** An address that is told of each event. */
+export interface WebhookOptions {
+  url: string;
+  /** `whsec_` and the base64 of a key, to sign with. Only the `slack` format can do without. */
+  secret?: string;
+  /** Globs, which narrow the module's `documents`. Default: all of those. */
+  documents?: readonly string[];
+  /** Default: `json`. */
+  format?: 'json' | 'slack';
+}
+
+/** How the deliveries to one address stand. Times are ISO 8601. */
+export interface WebhookStatus {
+  id: string;
+  /** The rest of the address is not shown, since it may be a secret. */
+  origin: string;
+  /** `disabled` after a 410, until the instance that sends restarts. */
+  state: 'ok' | 'failing' | 'disabled';
+  /** When it last took an event. */
+  deliveredAt?: string;
+  /** When an event was last given up, or found to have left the feed unsent. */
+  missedAt?: string;
+  /** The events that wait for another attempt, the oldest first. At 100, newer ones wait untried. */
+  failing: { id: string; key: string; type: string; at: string; attempts: number; error: string; retryAt: string }[];
+}

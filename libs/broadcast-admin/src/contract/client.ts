@@ -201,6 +201,10 @@ export class AdminClient implements Api.AdminApi {
     this.requests = new RequestsClient(connection);
   }
 
+  async webhooks(): Promise<Api.WebhookStatus[]> {
+    return (await this.connection.call<{ webhooks: Api.WebhookStatus[] }>('GET', ['webhooks'])).webhooks;
+  }
+
   events({ keys, since, after, limit, newestFirst }: Api.EventsQuery = {}): Promise<Api.EventsPage> {
     const query = { keys: keys?.join(','), since, after, limit, newestFirst };
     return this.connection.call('GET', ['events'], { query });

@@ -10,8 +10,10 @@ import {
 } from '@nestjs/common';
 import { MODULE_PATH, PATH_METADATA } from '@nestjs/common/constants.js';
 import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
+import { ConfigStore, RedisConnection } from 'nestjs-redis-broadcast';
 import { DOCUMENT_LIMITS } from '../contract/text/limits.js';
 import { Operations } from '../operations/operations.js';
+import { Webhooks } from '../webhooks/webhooks.js';
 import { AccessGuard, Authenticator, TokenAuthenticator } from './access.js';
 import { BodyReader } from './bodies.js';
 import { BroadcastsController } from './broadcasts.controller.js';
@@ -23,11 +25,12 @@ import { InstancesController } from './instances.controller.js';
 import { adminOpenApi } from './openapi/admin-api.js';
 import type { AdminSettings, BroadcastAdminAsyncOptions, BroadcastAdminOptions } from './options.js';
 import { ProblemFilter } from './problem.filter.js';
+import { WebhooksController } from './webhooks.controller.js';
 
 const SETTINGS = Symbol('AdminSettings');
 const EARLY_HOOK = Symbol('EarlyHook');
 
-const CALLS = [ListingController, DocumentController, InstancesController, BroadcastsController];
+const CALLS = [ListingController, DocumentController, InstancesController, BroadcastsController, WebhooksController];
 
 /** As `@ApiExcludeController()`, without needing its package. The admin describes itself, in its own `openapi.json`. */
 const NOT_IN_SWAGGER = SetMetadata('swagger/apiExcludeController', [true]);
@@ -65,6 +68,12 @@ export class BroadcastAdminModule {
           provide: Operations,
           inject: [...Operations.needs, SETTINGS],
           useFactory: (...parts: ConstructorParameters<typeof Operations>) => new Operations(...parts),
+        },
+        {
+          provide: Webhooks,
+          inject: [ConfigStore, RedisConnection, SETTINGS],
+          useFactory: (feed: ConfigStore, redis: RedisConnection, { documents, webhooks }: AdminSettings) =>
+            new Webhooks(feed, redis, documents, webhooks),
         },
         { provide: Authenticator, inject: [SETTINGS], useFactory: authenticatorOf },
         {

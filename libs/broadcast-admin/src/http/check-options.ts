@@ -1,5 +1,6 @@
 import { BroadcastError } from 'nestjs-redis-broadcast';
 import * as z from 'zod';
+import { WEBHOOK } from '../webhooks/options.js';
 import type { AdminMounting, AdminSettings } from './options.js';
 import { describeIssues } from './query.js';
 
@@ -15,6 +16,7 @@ const SETTINGS = z.strictObject({
   broadcasts: globs,
   tokens: z.record(z.string().min(1), token).optional(),
   identify: z.function().optional(),
+  webhooks: z.array(WEBHOOK).optional(),
   bodyBytes: z.int().positive().optional(),
 });
 

@@ -1,5 +1,5 @@
 import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
-import type { Caller, Role } from '../contract/api.js';
+import type { Caller, Role, WebhookOptions } from '../contract/api.js';
 
 /** What decides which controllers there are, and so cannot come from a factory. */
 export interface AdminMounting {
@@ -22,6 +22,8 @@ export interface AdminSettings {
   tokens?: Record<string, { token: string | undefined; role: Role }>;
   /** Says who has passed the guards, from the request of Express or Fastify. */
   identify?(request: object): Caller | Promise<Caller>;
+  /** The addresses that are told of each event of those documents. */
+  webhooks?: readonly WebhookOptions[];
   /** The largest body of a request. Default: 16 MiB. */
   bodyBytes?: number;
 }

@@ -20,6 +20,7 @@ const steer = (operationId: string, summary: string, ...takes: string[]): object
 
 export const DOCUMENT_PATHS = {
   '/caller': { get: call('getCaller', 'Who the server takes the caller for', 'Caller') },
+  '/webhooks': { get: call('listWebhooks', 'The webhooks, and their deliveries that are failing', 'Webhooks', 503) },
   '/documents': { get: call('listDocuments', 'The documents, and their standing in the fleet', 'Documents', 503) },
   '/documents/{key}': {
     parameters: parameters('key'),

@@ -172,7 +172,19 @@ const instanceValue = z.object({
     .optional(),
 }) satisfies z.ZodType<InstanceValue>;
 
+const webhook = z.object({
+  id: text,
+  origin: text,
+  state: z.enum(['ok', 'failing', 'disabled']),
+  deliveredAt: text.optional(),
+  missedAt: text.optional().describe('When an event was last given up, or found to have left the feed unsent.'),
+  failing: z.array(
+    z.object({ id: text, key: text, type: text, at: text, attempts: number, error: text, retryAt: text }),
+  ),
+}) satisfies z.ZodType<Api.WebhookStatus>;
+
 export const DOCUMENT_SCHEMAS = {
+  Webhooks: z.object({ webhooks: z.array(webhook) }),
   Value: value,
   Caller: z.object({ name: text.optional(), role: z.enum(['read', 'write']) }) satisfies z.ZodType<Api.Caller>,
   Documents: z.object({ documents: z.array(summary) }),
