@@ -4,11 +4,15 @@ import {
   AccessGuard,
   Authenticator,
   BodyReader,
+  CallerOperations,
+  checkSettings,
   ConsoleController,
   DocumentController,
   ListingController,
+  namedCallers,
   Operations,
   PublicFiles,
+  RequestsController,
   TokenAuthenticator,
   WebhooksController,
 } from '#admin';
@@ -31,11 +35,17 @@ import { SettingsController } from './settings.controller.js';
 /** The build puts the console's files beside the bundle that this code is part of. */
 const FILES: PublicFiles = { consoleFolder: new URL('console/', import.meta.url), openApi: gatewayOpenApi };
 
-function authenticatorOf({ token, readToken }: AdminSettings): Authenticator {
-  return new TokenAuthenticator([
-    { token, role: 'write' },
-    { token: readToken, role: 'read' },
-  ]);
+const OWNER = 'The "admin" option of GatewayModule';
+
+function authenticatorOf(settings: AdminSettings, { documents }: GatewayDocuments): Authenticator {
+  const { token, readToken, tokens, approval = [] } = settings;
+  if (approval.length > 0 && !tokens) throw new Error(`${OWNER}: "approval" needs "tokens", which have names.`);
+  if (tokens) checkSettings({ documents, tokens, approval }, {}, OWNER);
+  const named = namedCallers(tokens);
+  if (named.some((caller) => caller.token === token || caller.token === readToken)) {
+    throw new Error(`${OWNER}: two of the tokens are the same.`);
+  }
+  return new TokenAuthenticator([{ token, role: 'write' }, { token: readToken, role: 'read' }, ...named]);
 }
 
 /** The calls that any admin API has, and the gateway's own. */
@@ -52,6 +62,7 @@ function authenticatorOf({ token, readToken }: AdminSettings): Authenticator {
     ListingController,
     DocumentController,
     WebhooksController,
+    RequestsController,
     ConsoleController,
   ],
   providers: [
@@ -62,11 +73,11 @@ function authenticatorOf({ token, readToken }: AdminSettings): Authenticator {
     NamedDocuments,
     { provide: BodyReader, useExisting: GatewayBodyReader },
     { provide: PublicFiles, useValue: FILES },
-    { provide: Authenticator, inject: [ADMIN_SETTINGS], useFactory: authenticatorOf },
+    { provide: Authenticator, inject: [ADMIN_SETTINGS, GatewayDocuments], useFactory: authenticatorOf },
     {
-      provide: Operations,
+      provide: CallerOperations,
       inject: [...Operations.needs, GatewayDocuments],
-      useFactory: (...parts: ConstructorParameters<typeof Operations>) => new Operations(...parts),
+      useFactory: (...parts: ConstructorParameters<typeof Operations>) => new CallerOperations(...parts),
     },
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: GatewayProblemFilter },

@@ -1,6 +1,13 @@
-import { Controller, Get } from '@nestjs/common';
+import { Controller, Get, Req } from '@nestjs/common';
 import { BroadcastHealth, type DocumentStatus, type HealthStatus, type RolloutPolicy } from 'nestjs-redis-broadcast';
-import { type Holder, InstancesController, Operations } from '#admin';
+import {
+  CallerOperations,
+  type Holder,
+  type HttpRequest,
+  InstancesController,
+  notListed,
+  type Operations,
+} from '#admin';
 import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
 import type { Profile } from '../settings/profile.js';
@@ -18,7 +25,8 @@ export interface GatewayStatus {
   policy?: RolloutPolicy;
   ready: boolean;
   routes: DocumentStatus;
-  services: DocumentStatus;
+  /** Nothing for a caller who may not see them. */
+  services?: DocumentStatus;
   redis: HealthStatus;
 }
 
@@ -26,14 +34,14 @@ export interface GatewayStatus {
 @Controller('instances')
 export class GatewaysController extends InstancesController {
   constructor(
-    operations: Operations,
+    operations: CallerOperations,
     private readonly documents: GatewayDocuments,
   ) {
     super(operations);
   }
 
-  protected override instances(): Promise<Holder[]> {
-    return this.operations.holders(this.documents.keys.routes);
+  protected override instances(operations: Operations): Promise<Holder[]> {
+    return operations.holders(this.documents.keys.routes);
   }
 }
 
@@ -46,10 +54,15 @@ export class StatusController {
     private readonly services: ServiceDirectory,
     private readonly traffic: Traffic,
     private readonly documents: GatewayDocuments,
+    private readonly operations: CallerOperations,
   ) {}
 
   @Get('status')
-  status(): GatewayStatus {
+  status(@Req() request: HttpRequest): GatewayStatus {
+    const { listsDocument } = this.operations.of(request);
+    if (!listsDocument(this.documents.keys.routes)) throw notListed(this.documents.keys.routes);
+    const health = this.health.status;
+    const documents = Object.fromEntries(Object.entries(health.documents).filter(([key]) => listsDocument(key)));
     const { status } = this.routes.document;
     return {
       profile: this.settings.profile.name,
@@ -58,8 +71,8 @@ export class StatusController {
       policy: this.settings.rollout,
       ready: this.traffic.ready,
       routes: status,
-      services: this.services.document.status,
-      redis: this.health.status,
+      services: listsDocument(this.documents.keys.services) ? this.services.document.status : undefined,
+      redis: { ...health, documents },
     };
   }
 }

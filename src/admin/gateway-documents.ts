@@ -1,4 +1,4 @@
-import { Injectable } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
 import type { Rollout } from 'nestjs-redis-broadcast';
 import type { HeldDocument, Scope } from '#admin';
 import { type DocumentName, Rollouts } from '../rollouts/rollouts.js';
@@ -7,7 +7,7 @@ import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
 import { servicesKeyOf } from '../services/services-key.js';
 import { APP } from '../settings/profile.js';
-import { InjectSettings, type Settings } from '../settings/settings.js';
+import { ADMIN_SETTINGS, type AdminSettings, InjectSettings, type Settings } from '../settings/settings.js';
 import { lostServices } from './losses.js';
 import { RouteRules } from './route-rules.js';
 
@@ -18,6 +18,7 @@ export class GatewayDocuments implements Scope {
   readonly keys: Record<DocumentName, string>;
   readonly held: Map<string, HeldDocument>;
   readonly documents: string[];
+  readonly approval?: readonly string[];
 
   constructor(
     routes: RouteStore,
@@ -25,7 +26,9 @@ export class GatewayDocuments implements Scope {
     rules: RouteRules,
     @InjectSettings() { nacos }: Settings,
     private readonly rollouts: Rollouts,
+    @Inject(ADMIN_SETTINGS) { approval }: AdminSettings,
   ) {
+    this.approval = approval;
     const { routesKey } = routes.profile;
     this.keys = { routes: routesKey, services: servicesKeyOf(routesKey) };
     this.documents = Object.values(this.keys);

@@ -7,6 +7,7 @@ import { Refusal } from '../route-files/refusal.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { Traffic } from '../traffic/traffic.js';
 import { GatewayBodyReader } from './body-reader.js';
+import { NamedDocuments } from './named-documents.js';
 import { notLoaded } from './not-loaded.js';
 
 export const matchRequest = z.strictObject({
@@ -23,12 +24,14 @@ export class MatchController {
     private readonly routes: RouteStore,
     private readonly traffic: Traffic,
     private readonly bodies: GatewayBodyReader,
+    private readonly documents: NamedDocuments,
   ) {}
 
   @Post()
   @HttpCode(200)
   @OnlyReads()
   async match(@Req() request: Request): Promise<Explanation> {
+    this.documents.checkSeen('routes', request);
     const { data, error } = matchRequest.safeParse(await this.bodies.read(request));
     if (error) throw new Refusal('invalid', describeIssues(error));
     if (!this.routes.table) throw notLoaded('route table');

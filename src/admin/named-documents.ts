@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import type { DocumentReport, HistoryEntry, RolloutStatus } from 'nestjs-redis-broadcast';
 import {
+  CallerOperations,
   type Changeable,
-  changedBy,
   type ChangeResult,
   type DocumentOperations,
   type FiledRequest,
@@ -10,7 +10,7 @@ import {
   type HttpRequest,
   ignoreMissing,
   isRollout,
-  Operations,
+  notListed,
   type Preview,
   refusal,
   type Revised,
@@ -47,14 +47,21 @@ const named = (document: DocumentName, result: ChangeResult): Changed =>
 @Injectable()
 export class NamedDocuments {
   constructor(
-    private readonly operations: Operations,
+    private readonly operations: CallerOperations,
     private readonly documents: GatewayDocuments,
     private readonly store: RouteStore,
     private readonly rules: RouteRules,
   ) {}
 
+  /** For a call that is answered from what this instance holds. Refuses a caller who may not see that document. */
+  checkSeen(name: DocumentName, request: HttpRequest): void {
+    const key = this.documents.keys[name];
+    if (!this.operations.of(request).listsDocument(key)) throw notListed(key);
+  }
+
   /** `fileWarnings` are about the file that a change comes from. */
   routes(request: HttpRequest, fileWarnings: string[] = []): Revised {
+    this.checkSeen('routes', request);
     const document = this.open('routes', request);
     return {
       checkWritable: () => {
@@ -115,14 +122,16 @@ export class NamedDocuments {
     options: ServerOptions,
     fileWarnings: string[],
   ): Promise<RoutePreview> {
-    const { revision, revisionId, before, after, instances, warnings } = await document.rehearse(change, options);
+    const rehearsal = await document.rehearse(change, options);
+    const { revision, revisionId, before, after, instances, needsApproval } = rehearsal;
     const diff = diffTables(this.rules.baseOf(before), after, this.store.services, this.store.context.vocabulary);
     const loaded = this.store.table !== undefined;
     const left = { routes: routesIn(after).length, discovery: !!settingsIn(after).discovery };
-    return { revision, revisionId, loaded, diff, after: left, instances, warnings: [...fileWarnings, ...warnings] };
+    const warnings = [...fileWarnings, ...rehearsal.warnings];
+    return { revision, revisionId, loaded, diff, after: left, instances, warnings, needsApproval };
   }
 
   private open(name: DocumentName, request: HttpRequest): DocumentOperations {
-    return this.operations.document(this.documents.keys[name], changedBy(request));
+    return this.operations.of(request).document(this.documents.keys[name]);
   }
 }

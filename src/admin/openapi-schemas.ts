@@ -84,7 +84,7 @@ export const SCHEMAS = {
     policy: policy.optional(),
     ready: flag,
     routes: standing,
-    services: standing,
+    services: standing.optional(),
     redis: z.object({
       status: z.enum(['up', 'down']),
       cause: text.optional(),

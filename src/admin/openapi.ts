@@ -34,7 +34,7 @@ const steer = (operationId: string, summary: string, ...takes: string[]): object
 
 const PATHS = {
   '/routes': {
-    get: call('listRoutes', 'The table in use, with an ETag', 'RouteList'),
+    get: call('listRoutes', 'The table in use, with an ETag', 'RouteList', 404),
     put: { ...changeRoutes('replaceRoutes', 'Replace the table'), requestBody: body('RouteFile') },
   },
   '/routes/{id}': {
@@ -44,10 +44,10 @@ const PATHS = {
     delete: changeRoutes('deleteRoute', 'Remove one route'),
   },
   '/settings': {
-    get: call('getSettings', "The table's settings, with its ETag", 'Settings', 503),
+    get: call('getSettings', "The table's settings, with its ETag", 'Settings', 404, 503),
     put: { ...changeRoutes('replaceSettings', "Replace the table's settings"), requestBody: body('Settings') },
   },
-  '/discovery': { get: call('getDiscovery', 'The routes that discovery adds', 'Discovered', 503) },
+  '/discovery': { get: call('getDiscovery', 'The routes that discovery adds', 'Discovered', 404, 503) },
   '/read-file': {
     post: {
       ...call('readFile', 'The table in a route file, which is not stored', 'ReadFile', 400, 413, 422),
@@ -56,7 +56,7 @@ const PATHS = {
   },
   '/refresh': { post: waitingCall('refresh', 'Tell every instance to read the table', {}) },
   '/services': {
-    get: call('getServices', 'The service document, with an ETag', 'Services', 503),
+    get: call('getServices', 'The service document, with an ETag', 'Services', 404, 503),
     put: {
       ...waitingCall('replaceServices', 'Replace the service document', {
         takes: WRITING,
@@ -73,7 +73,7 @@ const PATHS = {
   },
   '/rollout/promote': steer('promoteRollout', 'Promote the rollout, and wait for its end'),
   '/rollout/abort': steer('abortRollout', 'Abort the rollout, and wait for its end', 'reason', 'X-Changed-By'),
-  '/status': { get: call('getStatus', 'What this instance knows of itself', 'Status') },
+  '/status': { get: call('getStatus', 'What this instance knows of itself', 'Status', 404) },
   '/revisions': { get: call('listRevisions', 'The history, newest first', 'Revisions', 503) },
   '/revisions/{revision}': {
     parameters: parameters('revision', 'diffOnly'),
@@ -85,7 +85,7 @@ const PATHS = {
   },
   '/match': {
     post: {
-      ...call('match', 'Where a request would go, and why', 'Explanation', 400, 413, 422, 503),
+      ...call('match', 'Where a request would go, and why', 'Explanation', 400, 404, 413, 422, 503),
       requestBody: body('Question'),
     },
   },

@@ -48,7 +48,8 @@ export class RoutesController extends RevisionsController {
   }
 
   @Get('routes')
-  list(@Res() response: HttpResponse): void {
+  list(@Req() request: HttpRequest, @Res() response: HttpResponse): void {
+    this.documents.checkSeen('routes', request);
     const { revision, stableValue: table, status } = this.routes.document;
     const loaded = this.routes.table !== undefined;
     const list: RouteList = { revision, routes: routesIn(table), ...settingsIn(table), loaded, state: status.state };
@@ -57,6 +58,7 @@ export class RoutesController extends RevisionsController {
 
   @Get('routes/:id')
   get(@Req() request: HttpRequest, @Res() response: HttpResponse): void {
+    this.documents.checkSeen('routes', request);
     if (!this.routes.table) throw notLoaded('route table');
     const [id, { stableValue, status }] = [paramOf(request, 'id'), this.routes.document];
     const route = routesIn(stableValue).find((candidate) => idOf(candidate) === id);

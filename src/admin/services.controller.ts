@@ -15,7 +15,8 @@ export class ServicesController {
   ) {}
 
   @Get()
-  get(@Res() response: HttpResponse): void {
+  get(@Req() request: HttpRequest, @Res() response: HttpResponse): void {
+    this.documents.checkSeen('services', request);
     const { status, stableValue } = this.services.document;
     if (status.state === 'waiting') throw notLoaded('service document');
     reply(response, stableValue, { about: status });

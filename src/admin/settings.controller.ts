@@ -25,7 +25,8 @@ export class SettingsController {
   ) {}
 
   @Get('settings')
-  get(@Res() response: HttpResponse): void {
+  get(@Req() request: HttpRequest, @Res() response: HttpResponse): void {
+    this.documents.checkSeen('routes', request);
     if (!this.routes.table) throw notLoaded('route table');
     const { stableValue, status } = this.routes.document;
     reply(response, settingsIn(stableValue), { about: status });
@@ -39,7 +40,8 @@ export class SettingsController {
   }
 
   @Get('discovery')
-  discovery(): Discovered {
+  discovery(@Req() request: HttpRequest): Discovered {
+    this.documents.checkSeen('routes', request);
     const table = this.routes.stableTable;
     if (!table) throw notLoaded('route table');
     return {

@@ -15,7 +15,7 @@ Environment:
 Exit codes:
   0  done, and the fleet has converged
   1  failed or refused, or its rollout was aborted
-  2  done, but some instance has not applied the table
+  2  done, but some instance has not applied the table; or it waits for approval
   3  something differs, with "routes diff --exit-code"
 
 Examples:

@@ -8,10 +8,17 @@ export interface AdminOptions {
   host?: string;
   /** Default: 9990. */
   port?: number;
-  /** At least 16 characters. */
-  token: string;
+  /** At least 16 characters. It has no name. Give it, or `tokens`. */
+  token?: string;
   /** A token that can only read. */
   readToken?: string;
+  /** By the name that the history shows, as in `BroadcastAdminModule`. */
+  tokens?: Record<
+    string,
+    { token: string | undefined; role: 'read' | 'write'; documents?: readonly string[]; mayBypass?: boolean }
+  >;
+  /** Globs over the keys of the routes and the services. Those change only once a second of the `tokens` approves. */
+  approval?: readonly string[];
   /** Default: 16 MiB. */
   maxBodyBytes?: number;
   /** Default: 64. */

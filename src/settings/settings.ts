@@ -6,7 +6,7 @@ import type { GatewayLogger } from '../logging/event-log.js';
 import type { Extensions } from '../plugins/contract.js';
 import { DEFAULTS } from './defaults.js';
 import { descriptorLimit } from './descriptor-limit.js';
-import type { GatewayOptions } from './options.js';
+import type { AdminOptions, GatewayOptions } from './options.js';
 import { DEFAULT_PROFILE, type Profile } from './profile.js';
 import { cidr, LONGEST_TIMER_MS, nacosUrl, probePath, token, whole } from './values.js';
 
@@ -19,12 +19,19 @@ const admin = z
   .strictObject({
     host: name.default(DEFAULTS.adminHost),
     port: port.default(DEFAULTS.adminPort),
-    token,
+    token: token.optional(),
     readToken: token.optional(),
+    // The admin checks these two.
+    tokens: z.custom<AdminOptions['tokens']>().optional(),
+    approval: z.custom<AdminOptions['approval']>().optional(),
     maxBodyBytes: count.default(DEFAULTS.maxBodyBytes),
     maxBodyDepth: whole(8, 1000).default(DEFAULTS.maxBodyDepth),
   })
-  .refine((given) => given.token !== given.readToken, { path: ['readToken'], error: 'must differ from the token' });
+  .refine((given) => given.token ?? given.tokens, { path: ['token'], error: 'is not set' })
+  .refine(({ token, readToken }) => !token || token !== readToken, {
+    path: ['readToken'],
+    error: 'must differ from the token',
+  });
 
 const nacos = z.strictObject({
   urls: z.array(nacosUrl).min(1, 'names no server'),

@@ -107,7 +107,7 @@ describe.each(['express', 'fastify'] as const)('on %s, under a prefix, versions 
         .filter((name) => name !== 'parameters' && path !== '/openapi.json')
         .map((name) => [name.toUpperCase(), path.replace('{key}', 'flags').replace(/\{\w+\}/, '1')]),
     );
-    expect(calls).toHaveLength(23);
+    expect(calls).toHaveLength(28);
     for (const [method, path] of calls) {
       expect([method, path, (await call(method, path, undefined, { authorization: 'Bearer x' })).status]).toEqual([
         method,

@@ -109,7 +109,6 @@ describe('set', () => {
     ["pool=1 --to 'order:*'", 'No running holder'],
     ['pool=1 --where region', 'Write name=value'],
     ['pool=1 --where region=eu --where region=us', 'only one region'],
-    ['pool=1 --reason why', '--reason is for an override'],
     ['pool=1 --for 1h --stages 1 --force', 'cannot be immediate or forced'],
     ['pool=-1 --for 1h', 'pool is negative'],
     ['pol=1 --for 1h', 'the nearest is pool'],

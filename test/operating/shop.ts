@@ -62,8 +62,8 @@ function serverAt(port: number) {
 }
 
 /** A web app that holds nothing, in this process. Its admin module is among `imports`. */
-export async function startOps(redis: string, imports: ModuleMetadata['imports'], server?: object) {
-  @Module({ imports: [RedisBroadcastModule.forRoot(rootOf(redis)), ...imports] })
+export async function startOps(redis: string, imports: ModuleMetadata['imports'], server?: object, root = {}) {
+  @Module({ imports: [RedisBroadcastModule.forRoot({ ...rootOf(redis), ...root }), ...imports] })
   class OpsModule {}
 
   const options = { logger: false, abortOnError: false, forceCloseConnections: true } as const;

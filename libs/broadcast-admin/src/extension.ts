@@ -20,23 +20,26 @@ export { VALUE_PARSER } from './parsing/value-parser.js';
 export type { ServerChange, ServerOptions } from './operations/proposals.js';
 export type { DocumentOperations } from './operations/document-operations.js';
 export type { HeldDocument } from './operations/held.js';
-export { Operations, type Scope } from './operations/operations.js';
+export { notListed, Operations, type Scope } from './operations/operations.js';
 export type { Proposal, Rules } from './operations/rules.js';
 
 export { WEBHOOK } from './webhooks/options.js';
 export { Webhooks } from './webhooks/webhooks.js';
 
 export { WebhooksController } from './http/webhooks.controller.js';
-export { AccessGuard, Authenticator, changedBy, OnlyReads, Public, TokenAuthenticator } from './http/access.js';
+export { AccessGuard, Authenticator, CallerOperations, namedCallers, OnlyReads, Public } from './http/access.js';
+export { TokenAuthenticator } from './http/access.js';
 export { BroadcastAdminModule } from './http/admin.module.js';
 export { BodyReader, mediaTypeOf, readBytes } from './http/bodies.js';
 export { answerChange, type Changeable } from './http/changing.js';
+export { checkSettings } from './http/check-options.js';
 export { ConsoleController, PublicFiles } from './http/console.controller.js';
 export { DocumentController, ListingController } from './http/documents.controller.js';
 export { type HttpRequest, type HttpResponse, paramOf, reply } from './http/exchange.js';
 export { InstancesController } from './http/instances.controller.js';
 export { ProblemFilter } from './http/problem.filter.js';
 export { CHANGE_QUERY, describeIssues } from './http/query.js';
+export { RequestsController } from './http/requests.controller.js';
 export { type Revised, RevisionsController, type Steered } from './http/revisions.controller.js';
 export { DOCUMENT_PATHS, INSTANCE_PATHS } from './http/openapi/admin-api.js';
 export { answer, body, call, inQuery, openApiDocument, parameters, problems } from './http/openapi/builder.js';
@@ -47,6 +50,8 @@ export { readFileBytes } from './commands/shared/files.js';
 export { changedByOf, connectTo, consoleLink, type HttpTarget, parseAdminUrl } from './commands/shared/http-target.js';
 export { type ChangeFlags, collect, type DiffFlags, nonEmpty } from './commands/shared/options.js';
 export { withChanging, withDiffing, withJson } from './commands/shared/options.js';
+export { addLogCommand } from './commands/shared/log-command.js';
+export { addRequestCommands } from './commands/shared/request-commands.js';
 export { carryOutPlans, type Plan } from './commands/shared/plans.js';
 export { addHistoryCommand, addInstanceCommands, addRefreshCommand } from './commands/shared/revision-commands.js';
 export {

@@ -2,7 +2,9 @@ import { type Command, Option } from 'commander';
 import {
   addHistoryCommand,
   addInstanceCommands,
+  addLogCommand,
   addRefreshCommand,
+  addRequestCommands,
   addRollbackCommand,
   addRolloutCommands,
   consoleLink,
@@ -43,6 +45,7 @@ const SUBJECTS: Subjects = {
 export function addFleetCommands(program: Command): void {
   for (const add of [addRolloutCommands, addHistoryCommand, addRollbackCommand, addRefreshCommand])
     add(program, SUBJECTS);
+  for (const add of [addLogCommand, addRequestCommands]) add(program, (work) => work(gateway().admin));
 
   addInstanceCommands(program, (id) => gateway().admin.dismiss(id)).action(async (options: OutputOptions) => {
     const instances = await gateway().instances();

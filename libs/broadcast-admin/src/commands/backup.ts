@@ -88,7 +88,12 @@ export async function restore(file: string, flags: RestoreFlags): Promise<void> 
     async function restoreOne(entry: BackupEntry): Promise<Omit<Restored, 'key'>> {
       if (flags.dryRun) return { outcome: 'would be restored' };
       try {
-        const report = await backups.restore(entry, { by, force: flags.force, timeoutMs: flags.timeout });
+        const report = await backups.restore(entry, {
+          by,
+          reason: flags.reason,
+          force: flags.force,
+          timeoutMs: flags.timeout,
+        });
         exitBy(report);
         const behind = report.instances.filter(({ status }) => status !== 'applied');
         return { outcome: 'restored', errors: behind.map(({ id, status }) => `${id} is ${status}.`) };

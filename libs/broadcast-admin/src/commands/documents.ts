@@ -6,7 +6,7 @@ import { counted } from '../contract/words.js';
 import type { RestoreFlags } from './backup.js';
 import { exportTo } from './export.js';
 import { addExplainCommand } from './overrides.js';
-import { type ChangeFlags, nonEmpty, withJson, withKey, withWaiting } from './shared/options.js';
+import { type ChangeFlags, nonEmpty, withJson, withKey, withReason, withWaiting } from './shared/options.js';
 import { addHistoryCommand } from './shared/revision-commands.js';
 import { BY_KEY } from './subjects.js';
 import { withAdmin } from './target.js';
@@ -79,7 +79,7 @@ export function addReadCommands(program: Command): void {
     .action((folder: string, options: OutputOptions) => withAdmin((admin) => exportTo(folder, admin, options)));
 
   withKey(withJson(addHistoryCommand(program, BY_KEY).command('purge')))
-    .description('remove every earlier value from Redis, for good; through Redis only')
+    .description('remove every earlier value and request from Redis, for good; through Redis only')
     .option('--dry-run', 'count them, and change nothing')
     .action(async (key: string, _, command: Command) =>
       (await import('./secrets.js')).purge(key, command.optsWithGlobals()),
@@ -93,7 +93,7 @@ export function addBackupCommands(program: Command): void {
     .argument('<file>', 'only its owner can read it; - for standard output', nonEmpty)
     .action(async (file: string, options: OutputOptions) => (await import('./backup.js')).backUp(file, options));
 
-  withWaiting(program.command('restore'))
+  withReason(withWaiting(program.command('restore')))
     .description('store the documents of a backup in an empty Redis')
     .argument('<file>', '- for standard input', nonEmpty)
     .option('--dry-run', 'say what would be restored, and change nothing')
@@ -105,7 +105,7 @@ export function addBackupCommands(program: Command): void {
 /** The commands that take `SECRET_KEYS`. */
 export function addSecretCommands(program: Command): void {
   const group = program.command('secrets').description("seal or show a document's secrets");
-  withKey(withWaiting(group.command('seal')))
+  withKey(withReason(withWaiting(group.command('seal'))))
     .description('seal every secret under the first of SECRET_KEYS, and wait for every holder')
     .option('--dry-run', 'list the paths that would be sealed, and change nothing')
     .option('--force', "skip the holders' check, as when none is running")

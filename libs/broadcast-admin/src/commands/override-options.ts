@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { NewOverride } from '../contract/api.js';
 import { readTime } from '../contract/times.js';
-import { nonEmpty, parseDuration } from './shared/options.js';
+import { parseDuration } from './shared/options.js';
 
 export interface OverrideFlags {
   to?: string;
@@ -62,13 +62,10 @@ export const withOverriding = (command: Command): Command =>
       'make it an override that ends after this long, such as 15m, 1h30m or 30d',
       once(parseLength),
     )
-    .option('--at <time>', 'make it an override that starts then, such as 2027-03-01T00:00+01:00', once(parseTime))
-    .option('--reason <text>', 'why the override is there', nonEmpty);
+    .option('--at <time>', 'make it an override that starts then, such as 2027-03-01T00:00+01:00', once(parseTime));
 
 /** Nothing if the flags ask for no override. */
 export function termsOf(flags: OverrideFlags): Omit<NewOverride, 'values'> | undefined {
   const { to, where, for: forMs, at: from, reason } = flags;
-  if ((to ?? where ?? forMs ?? from) !== undefined) return { to, where, forMs, from, reason };
-  if (reason === undefined) return undefined;
-  throw new Error("--reason is for an override. Add --to, --where, --for or --at; --to '*' means every instance.");
+  return (to ?? where ?? forMs ?? from) === undefined ? undefined : { to, where, forMs, from, reason };
 }

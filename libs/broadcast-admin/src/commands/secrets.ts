@@ -31,7 +31,7 @@ export function seal(key: string, flags: ChangeFlags): Promise<void> {
       const paths = await secrets.unsealedPaths(flags.timeout);
       return show(flags, { key, paths }, () => renderPaths('Would seal', paths));
     }
-    const report = await secrets.seal({ by, timeoutMs: flags.timeout, force: flags.force });
+    const report = await secrets.seal({ by, reason: flags.reason, timeoutMs: flags.timeout, force: flags.force });
     const advice = report.paths.length > 0 ? `\nThe history has them as they were, until "history purge".` : '';
     show(flags, { key, ...report }, () => `${renderPaths('Sealed', report.paths)}${advice}\n\n${renderReport(report)}`);
     exitBy(report);
@@ -43,8 +43,10 @@ export const reveal = (key: string, options: OutputOptions): Promise<void> =>
 
 export function purge(key: string, flags: ChangeFlags): Promise<void> {
   return withSecrets(key, async (secrets) => {
-    const purged = (await secrets.purge(flags)).map(({ revision, id }) => ({ revision, id }));
+    const { entries, requests } = await secrets.purge(flags);
+    const purged = entries.map(({ revision, id }) => ({ revision, id }));
     const verb = flags.dryRun ? 'Would purge' : 'Purged';
-    show(flags, { key, purged }, () => `${verb} ${counted(purged.length, 'earlier value')}.`);
+    const others = requests.length > 0 ? ` and ${counted(requests.length, 'request')}` : '';
+    show(flags, { key, purged, requests }, () => `${verb} ${counted(purged.length, 'earlier value')}${others}.`);
   });
 }

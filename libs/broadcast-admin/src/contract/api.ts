@@ -1,7 +1,9 @@
 // The admin API: its calls and their answers. The HTTP client and the operations behind it both have this shape.
 import type {
+  DocumentEvent,
   DocumentReport,
   DocumentStatus,
+  EventPage,
   FleetReport,
   HistoryEntry,
   HolderDefinition,
@@ -254,7 +256,7 @@ export interface RevisionsApi<Rollout = RolloutStatus> {
   /** The rollout that is under way, or else the last. */
   rollout(): Promise<Rollout>;
   /** With an `id`, only that rollout is steered, and never one that has begun since. */
-  promote(request?: { id?: string; reason?: string }): Promise<Rollout>;
+  promote(request?: { id?: string }): Promise<Rollout>;
   abort(request?: { id?: string; reason?: string }): Promise<Rollout>;
 }
 
@@ -290,19 +292,7 @@ export interface RequestsApi {
   reject(id: string, options?: { reason?: string }): Promise<ChangeRequest>;
 }
 
-/** One line of the feed. */
-export interface DocumentEvent {
-  id: string;
-  type: string;
-  key: string;
-  revision?: number;
-  at: string;
-  by?: string;
-  reason?: string;
-  approvedBy?: string;
-  requestId?: string;
-  diff?: Difference[];
-}
+export type { DocumentEvent };
 
 export interface EventsQuery {
   /** Globs. Default: every document that the caller may see. */
@@ -315,18 +305,13 @@ export interface EventsQuery {
   newestFirst?: boolean;
 }
 
-export interface EventsPage {
-  events: DocumentEvent[];
-  /** Where to go on from, as `after`. */
-  next?: string;
-  more: boolean;
-  /** Some events that were asked for are no longer kept. */
-  gap: boolean;
-}
+export type EventsPage = EventPage;
 
 export interface AdminApi {
   documents(): Promise<DocumentSummary[]>;
   document(key: string): DocumentApi;
+  readonly requests: RequestsApi;
+  events(query?: EventsQuery): Promise<EventsPage>;
   instances(): Promise<Instance[]>;
   /** Stops listing a lost instance. */
   dismiss(id: string): Promise<void>;

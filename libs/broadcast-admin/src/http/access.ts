@@ -4,7 +4,9 @@ import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/com
 import { Reflector } from '@nestjs/core';
 import type { Caller } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
+import { Operations } from '../operations/operations.js';
 import { headerOf, type HttpRequest } from './exchange.js';
+import type { AdminSettings } from './options.js';
 
 const LONGEST_NAME = 100;
 
@@ -20,6 +22,10 @@ export abstract class Authenticator {
 }
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+/** The callers that the option `tokens` names. */
+export const namedCallers = (tokens: AdminSettings['tokens'] = {}): (Caller & { token?: string })[] =>
+  Object.entries(tokens).map(([name, token]) => ({ name, ...token }));
 
 export class TokenAuthenticator extends Authenticator {
   private readonly known: { digest: Buffer; caller: Caller }[];
@@ -43,10 +49,23 @@ const callers = new WeakMap<HttpRequest, Caller>();
 export const callerOf = (request: HttpRequest): Caller => callers.get(request) as Caller;
 
 /** The caller, for the history: the name that they give, the one that is verified, and their address. */
-export function changedBy(request: HttpRequest): string {
+function changedBy(request: HttpRequest): string {
   const claimed = unescape(headerOf(request, 'x-changed-by') ?? '').replace(/\p{Cc}/gu, ' ');
   const names = [[...claimed].slice(0, LONGEST_NAME).join(''), callerOf(request).name].filter(Boolean);
   return `${names.join(' via ') || 'admin'} (${request.ip})`;
+}
+
+/** A controller's only way to the operations, so that no call can forget who its caller is. */
+export class CallerOperations {
+  private readonly operations: Operations;
+
+  constructor(...parts: ConstructorParameters<typeof Operations>) {
+    this.operations = new Operations(...parts);
+  }
+
+  of(request: HttpRequest): Operations {
+    return this.operations.as(callerOf(request), changedBy(request));
+  }
 }
 
 @Injectable()

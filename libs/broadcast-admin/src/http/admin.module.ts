@@ -14,10 +14,10 @@ import { ConfigStore, RedisConnection } from 'nestjs-redis-broadcast';
 import { DOCUMENT_LIMITS } from '../contract/text/limits.js';
 import { Operations } from '../operations/operations.js';
 import { Webhooks } from '../webhooks/webhooks.js';
-import { AccessGuard, Authenticator, TokenAuthenticator } from './access.js';
+import { AccessGuard, Authenticator, CallerOperations, namedCallers, TokenAuthenticator } from './access.js';
 import { BodyReader } from './bodies.js';
 import { BroadcastsController } from './broadcasts.controller.js';
-import { checkMounting, checkSettings } from './check-options.js';
+import { checkIdentified, checkMounting, checkSettings } from './check-options.js';
 import { ConsoleController, PublicFiles } from './console.controller.js';
 import { DocumentController, ListingController } from './documents.controller.js';
 import { installEarlyHook } from './early-hook.js';
@@ -26,11 +26,19 @@ import { adminOpenApi } from './openapi/admin-api.js';
 import type { AdminSettings, BroadcastAdminAsyncOptions, BroadcastAdminOptions } from './options.js';
 import { ProblemFilter } from './problem.filter.js';
 import { WebhooksController } from './webhooks.controller.js';
+import { RequestsController } from './requests.controller.js';
 
 const SETTINGS = Symbol('AdminSettings');
 const EARLY_HOOK = Symbol('EarlyHook');
 
-const CALLS = [ListingController, DocumentController, InstancesController, BroadcastsController, WebhooksController];
+const CALLS = [
+  ListingController,
+  DocumentController,
+  RequestsController,
+  InstancesController,
+  BroadcastsController,
+  WebhooksController,
+];
 
 /** As `@ApiExcludeController()`, without needing its package. The admin describes itself, in its own `openapi.json`. */
 const NOT_IN_SWAGGER = SetMetadata('swagger/apiExcludeController', [true]);
@@ -65,9 +73,9 @@ export class BroadcastAdminModule {
           useFactory: async (...providers: never[]) => checkSettings(await useFactory(...providers), mounting),
         },
         {
-          provide: Operations,
+          provide: CallerOperations,
           inject: [...Operations.needs, SETTINGS],
-          useFactory: (...parts: ConstructorParameters<typeof Operations>) => new Operations(...parts),
+          useFactory: (...parts: ConstructorParameters<typeof Operations>) => new CallerOperations(...parts),
         },
         {
           provide: Webhooks,
@@ -112,12 +120,9 @@ function rootsOf(path: string, config: ApplicationConfig, { applicationId }: Mod
 
 function authenticatorOf(settings: AdminSettings): Authenticator {
   const { tokens } = settings;
-  if (tokens) return new TokenAuthenticator(Object.entries(tokens).map(([name, token]) => ({ name, ...token })));
+  if (tokens) return new TokenAuthenticator(namedCallers(tokens));
   return {
-    async identify(request) {
-      // Only these two are kept: `identify` may return the app's whole user, and `GET /caller` would show it.
-      const { name, role } = settings.identify ? await settings.identify(request) : { name: undefined, role: 'write' };
-      return { name, role: role === 'write' ? 'write' : 'read' };
-    },
+    identify: async (request) =>
+      settings.identify ? checkIdentified(await settings.identify(request)) : { role: 'write' },
   };
 }

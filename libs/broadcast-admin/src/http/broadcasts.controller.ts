@@ -1,5 +1,5 @@
 import { Controller, Post, Req, Res } from '@nestjs/common';
-import { Operations } from '../operations/operations.js';
+import { CallerOperations } from './access.js';
 import { BodyReader, hasBody } from './bodies.js';
 import { type HttpRequest, type HttpResponse, paramOf, reply, statusOf } from './exchange.js';
 import { BROADCAST_QUERY, queryOf } from './query.js';
@@ -8,7 +8,7 @@ import { BROADCAST_QUERY, queryOf } from './query.js';
 @Controller('broadcasts')
 export class BroadcastsController {
   constructor(
-    private readonly operations: Operations,
+    private readonly operations: CallerOperations,
     private readonly bodies: BodyReader,
   ) {}
 
@@ -16,7 +16,7 @@ export class BroadcastsController {
   async publish(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const options = queryOf(request, BROADCAST_QUERY);
     const payload = hasBody(request) ? await this.bodies.read(request) : {};
-    const report = await this.operations.publish(paramOf(request, 'name'), payload, options);
+    const report = await this.operations.of(request).publish(paramOf(request, 'name'), payload, options);
     reply(response, report, { status: statusOf(report) });
   }
 }

@@ -1,18 +1,17 @@
 import { Controller, Delete, Get, Patch, Post, Put, Req, Res } from '@nestjs/common';
 import type { DocumentOperations } from '../operations/document-operations.js';
-import { Operations } from '../operations/operations.js';
-import { callerOf, changedBy } from './access.js';
+import { callerOf, CallerOperations } from './access.js';
 import { BodyReader } from './bodies.js';
 import { answerChange } from './changing.js';
 import { type HttpRequest, type HttpResponse, paramOf, reply } from './exchange.js';
 import { bodyAs, NEW_OVERRIDE, UNSET } from './layer-bodies.js';
-import { PUT_QUERY, queryOf, READ_QUERY } from './query.js';
+import { EVENTS_QUERY, PUT_QUERY, queryOf, READ_QUERY } from './query.js';
 import { RevisionsController } from './revisions.controller.js';
 
-/** Lists the documents, and says who asks. */
+/** Lists the documents and their events, and says who asks. */
 @Controller()
 export class ListingController {
-  constructor(private readonly operations: Operations) {}
+  constructor(private readonly operations: CallerOperations) {}
 
   @Get('caller')
   caller(@Req() request: HttpRequest, @Res() response: HttpResponse): void {
@@ -20,8 +19,13 @@ export class ListingController {
   }
 
   @Get('documents')
-  async list(@Res() response: HttpResponse): Promise<void> {
-    reply(response, { documents: await this.operations.documents() });
+  async list(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    reply(response, { documents: await this.operations.of(request).documents() });
+  }
+
+  @Get('events')
+  async events(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    reply(response, await this.operations.of(request).events(queryOf(request, EVENTS_QUERY)));
   }
 }
 
@@ -29,7 +33,7 @@ export class ListingController {
 @Controller('documents/:key')
 export class DocumentController extends RevisionsController {
   constructor(
-    private readonly operations: Operations,
+    private readonly operations: CallerOperations,
     private readonly bodies: BodyReader,
   ) {
     super();
@@ -101,7 +105,7 @@ export class DocumentController extends RevisionsController {
   }
 
   protected documentOf(request: HttpRequest): DocumentOperations {
-    return this.operations.document(paramOf(request, 'key'), changedBy(request));
+    return this.operations.of(request).document(paramOf(request, 'key'));
   }
 
   protected rolloutsOf(request: HttpRequest): DocumentOperations {

@@ -11,6 +11,9 @@ const UNREAD = 'application/vnd.broadcast-admin.unread';
 
 /** The module may be at the root, beside the app's own paths. */
 const OWN_PATHS = /^(?:documents|broadcasts|instances|caller|console|openapi\.json)(?:[/?]|$)/i;
+/** An app may well have others that start like these. */
+const OWN_CALLS = /^(?:events|webhooks|requests(?:\/[\da-f]{16}(?:\/approve|\/reject)?)?)(?:\?|$)/i;
+const CHANGES = /^(?:(?:documents|broadcasts|instances)\/|requests\/[\da-f]{16}\/(?:approve|reject)(?:\?|$))/i;
 
 /** Matches the start of a URL that is under one of these paths, in which `:name` is any segment. */
 function patternOf(roots: string[]): RegExp {
@@ -32,8 +35,9 @@ export function installEarlyHook(host: HttpAdapterHost, rootsOf: () => string[])
 
   function prepare(request: IncomingMessage): void {
     const { url, headers, method } = request;
-    if (OWN_PATHS.test(restOf(url) ?? '-')) markOwnCall(request);
-    if (method === 'GET' || !/^(?:documents|broadcasts|instances)\//i.test(restOf(url) ?? '')) return;
+    const rest = restOf(url) ?? '-';
+    if (OWN_PATHS.test(rest) || OWN_CALLS.test(rest)) markOwnCall(request);
+    if (method === 'GET' || !CHANGES.test(rest)) return;
     headers[ORIGINAL_TYPE] = headers['content-type'] ?? '';
     headers['content-type'] = UNREAD;
   }

@@ -2,21 +2,8 @@
 import * as z from 'zod';
 import type { NewOverride } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
-import { readTime } from '../contract/times.js';
 import { isRecord } from '../contract/values/json.js';
-import { describeIssues } from './query.js';
-
-const time = z
-  .string()
-  .describe('ISO 8601, with a zone.')
-  .transform((text, context) => {
-    try {
-      return readTime(text);
-    } catch (error) {
-      context.addIssue((error as Error).message);
-      return z.NEVER;
-    }
-  });
+import { describeIssues, time } from './query.js';
 
 export const NEW_OVERRIDE = z.strictObject({
   values: z

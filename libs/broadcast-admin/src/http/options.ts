@@ -1,5 +1,5 @@
 import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
-import type { Caller, Role, WebhookOptions } from '../contract/api.js';
+import type { Caller, WebhookOptions } from '../contract/api.js';
 
 /** What decides which controllers there are, and so cannot come from a factory. */
 export interface AdminMounting {
@@ -19,7 +19,9 @@ export interface AdminSettings {
   /** The names that can be published, as globs. */
   broadcasts?: readonly string[];
   /** Bearer tokens, by the name that the history shows. */
-  tokens?: Record<string, { token: string | undefined; role: Role }>;
+  tokens?: Record<string, { token: string | undefined } & Omit<Caller, 'name'>>;
+  /** The documents that change only once a second caller approves, as globs. It needs `tokens` or `identify`. */
+  approval?: readonly string[];
   /** Says who has passed the guards, from the request of Express or Fastify. */
   identify?(request: object): Caller | Promise<Caller>;
   /** The addresses that are told of each event of those documents. */

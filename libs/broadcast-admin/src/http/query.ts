@@ -1,6 +1,7 @@
 // What the query and the headers say about a call. Each query is strict, so that a misspelt `dryRun` changes nothing.
 import * as z from 'zod';
 import { refusal } from '../contract/problem.js';
+import { readTime } from '../contract/times.js';
 import { parseStages } from '../contract/words.js';
 import type { ServerOptions } from '../operations/proposals.js';
 import { headerOf, type HttpRequest } from './exchange.js';
@@ -8,27 +9,35 @@ import { headerOf, type HttpRequest } from './exchange.js';
 const wholeNumber = (most: number): z.ZodType<number, string> =>
   z.string().regex(/^\d+$/, 'expected a whole number').transform(Number).pipe(z.number().max(most));
 
+export const time = z
+  .string()
+  .describe('ISO 8601, with a zone.')
+  .transform((text, context) => {
+    try {
+      return readTime(text);
+    } catch (error) {
+      context.addIssue((error as Error).message);
+      return z.NEVER;
+    }
+  });
+
+const list = z.string().transform((text) => text.split(','));
+const reason = z.string().max(1000).optional();
+
 export const WAIT_QUERY = z.strictObject({ timeoutMs: wholeNumber(600_000).optional() });
 
 export const CHANGE_QUERY = WAIT_QUERY.extend({
   dryRun: z.stringbool().default(false),
-  reason: z.string().optional(),
+  reason,
   stages: z.string().transform(parseStages).optional(),
   bakeMs: wholeNumber(2 ** 31 - 1).optional(),
   minSamples: wholeNumber(2 ** 31 - 1).optional(),
-  ignore: z
-    .string()
-    .transform((kinds) => kinds.split(','))
-    .pipe(z.array(z.enum(['rejections', 'slowness'])))
-    .optional(),
+  ignore: list.pipe(z.array(z.enum(['rejections', 'slowness']))).optional(),
   manual: z.stringbool().optional(),
   immediate: z.stringbool().optional(),
   force: z.stringbool().optional(),
   add: z.stringbool().optional(),
-  expect: z
-    .string()
-    .transform((globs) => globs.split(','))
-    .optional(),
+  expect: list.optional(),
 });
 
 export const PUT_QUERY = CHANGE_QUERY.extend({
@@ -46,6 +55,16 @@ export const READ_QUERY = z
 export const REVISION_QUERY = z.strictObject({ diffOnly: z.stringbool().optional() });
 export const PROMOTE_QUERY = z.strictObject({ id: z.string().optional() });
 export const ABORT_QUERY = PROMOTE_QUERY.extend({ reason: z.string().optional() });
+export const REQUESTS_QUERY = z.strictObject({ key: z.string().min(1).optional() });
+export const APPROVE_QUERY = CHANGE_QUERY.pick({ timeoutMs: true, dryRun: true, reason: true });
+export const REJECT_QUERY = z.strictObject({ reason });
+export const EVENTS_QUERY = z.strictObject({
+  keys: list.optional(),
+  since: time.optional(),
+  after: z.string().optional(),
+  limit: wholeNumber(1000).optional(),
+  newestFirst: z.stringbool().optional(),
+});
 
 export const describeIssues = ({ issues }: z.ZodError): string =>
   issues.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message)).join('; ');

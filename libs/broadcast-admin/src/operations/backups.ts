@@ -49,6 +49,7 @@ const AS_TEXT: DocumentCodec = { encode: String, decode: (text) => text };
 
 export interface RestoreOptions {
   by: string;
+  reason?: string;
   force?: boolean;
   timeoutMs?: number;
 }

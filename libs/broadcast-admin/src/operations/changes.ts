@@ -20,10 +20,13 @@ export type Write =
   | { layers: Exclude<Layers, { rollback: unknown }> }
   | { deletes: true };
 
+export const asksForRollout = ({ stages, bakeMs, minSamples, ignore, manual }: ChangeOptions): boolean =>
+  manual === true || [stages, bakeMs, minSamples, ignore].some((setting) => setting !== undefined);
+
 /** Whether a change is to be a rollout. Refuses options that contradict each other. */
 export function rollsOut(write: Write, options: ChangeOptions, policy?: RolloutPolicy): boolean {
-  const { immediate, force, stages, bakeMs, minSamples, ignore, manual } = options;
-  const isAsked = manual === true || [stages, bakeMs, minSamples, ignore].some((setting) => setting !== undefined);
+  const { immediate, force } = options;
+  const isAsked = asksForRollout(options);
   if (isAsked && 'deletes' in write) throw refusal(400, 'A deletion cannot be rolled out.');
   if (isAsked && (immediate || force)) throw refusal(400, 'A rollout cannot be immediate or forced.');
   return isAsked || (policy !== undefined && !immediate && !force && !('deletes' in write || 'rollbackTo' in write));
@@ -34,11 +37,12 @@ export async function carryOut(
   document: StoredDocument<unknown>,
   operated: OperatedDocument,
   write: Write,
-  options: ChangeOptions & { by?: string },
+  options: ChangeOptions & { by?: string; approvedBy?: string },
   isRollout: boolean,
 ): Promise<Made> {
   const { by, timeoutMs, ifRevisionId, force, immediate, stages, bakeMs, manual, minSamples, ignore } = options;
-  const common = { by, timeoutMs, ifRevisionId };
+  const ownReason = 'layers' in write && write.layers && 'override' in write.layers ? write.layers.reason : undefined;
+  const common = { by, approvedBy: options.approvedBy, reason: ownReason ?? options.reason, timeoutMs, ifRevisionId };
   const direct = { ...common, force, immediate };
   const staged = { ...common, stages, bakeMs, manual, minSamples, ignore };
 

@@ -1,10 +1,18 @@
 // The one way of an operator's change: read, work out the value, admit it, and then rehearse or store it.
-import type { FleetReport, InstanceReport, OperatedDocument } from 'nestjs-redis-broadcast';
+import type { FleetReport, InstanceReport, OperatedDocument, Rollout } from 'nestjs-redis-broadcast';
 import { type RedisConnection, Secrets, type StoredDocument, type StoredValue } from 'nestjs-redis-broadcast';
-import { type AtRevision, type ChangeOptions, hasEnded, newestIn } from '../contract/api.js';
+import {
+  type AtRevision,
+  type ChangeOptions,
+  hasEnded,
+  type MadeChange,
+  newestIn,
+  type Preview,
+} from '../contract/api.js';
 import { AdminError, hasStatus, refusal } from '../contract/problem.js';
-import type { Difference } from '../contract/values/diff.js';
-import { isRecord } from '../contract/values/json.js';
+import { type Difference, diffValues } from '../contract/values/diff.js';
+import { formatPath, isRecord } from '../contract/values/json.js';
+import { hasMask } from '../contract/values/secrets.js';
 import { carryOut, type Layers, type Made, rollsOut, type Write } from './changes.js';
 import { matcherOf } from './globs.js';
 import { type HeldDocument, inUseOf, usesStored } from './held.js';
@@ -25,6 +33,8 @@ const MOST_NAMED = 10;
 export interface Rehearsal extends AtRevision {
   before: unknown;
   after: unknown;
+  /** Set if the key does not hold `before`. */
+  problem?: string;
   /** How the overrides would differ. These are masked. */
   overrides?: Difference[];
   secrets: Secrets;
@@ -39,6 +49,9 @@ export interface ChangeSetup {
   held?: HeldDocument;
   /** The caller, as the history names them. */
   by?: string;
+  approvedBy?: string;
+  onChange: () => void;
+  onRollout: (rollout: Rollout) => void;
 }
 
 export class DocumentChanges {
@@ -49,6 +62,12 @@ export class DocumentChanges {
   }
 
   async rehearse(change: ServerChange, options: ServerOptions): Promise<Rehearsal> {
+    const rehearsal = await this.rehearseByKind(change, options);
+    rehearsal.warnings.push(...(this.setup.held?.warningsAbout?.(rehearsal.before, rehearsal.after) ?? []));
+    return rehearsal;
+  }
+
+  private async rehearseByKind(change: ServerChange, options: ServerOptions): Promise<Rehearsal> {
     const { held, redis, open } = this.setup;
     if (held?.rules && !redis.connected && isValueChange(change)) {
       // Cut off from Redis, a holder can still say what the change would do to the value that it has.
@@ -101,7 +120,20 @@ export class DocumentChanges {
     return { ...rehearsal, after: document.spellLike(value, stored.value), overrides, instances, warnings };
   }
 
-  async make(change: ServerChange, options: ServerOptions): Promise<Made> {
+  async make(change: ServerChange, options: ServerOptions): Promise<MadeChange> {
+    const result = await this.makeOnNewest(change, options).finally(this.setup.onChange);
+    if ('converged' in result) return result;
+    this.setup.onRollout(result.rollout);
+    return { ...result, rollout: result.rollout.status };
+  }
+
+  /** Answers a change that would leave the value as it is, and stores no other. An `apply` is remembered. */
+  async confirm({ revisionId }: AtRevision, options: ServerOptions): Promise<MadeChange> {
+    if (!options.apply) return (await this.setup.open()).refresh({ timeoutMs: options.timeoutMs });
+    return this.make({ kind: 'edit', edit: (stored) => stored }, { ...options, ifRevisionId: revisionId });
+  }
+
+  private async makeOnNewest(change: ServerChange, options: ServerOptions): Promise<Made> {
     let atCall: StoredValue | undefined;
     for (let attempt = 1; ; attempt++) {
       const document = await this.setup.open().catch(beforeAnyWrite);
@@ -119,7 +151,7 @@ export class DocumentChanges {
     document: OperatedDocument,
     basis: Basis,
     change: ServerChange,
-    options: ChangeOptions,
+    options: ServerOptions,
     atCall: StoredValue,
   ): Promise<Made> {
     const { stored, secrets } = basis;
@@ -141,7 +173,7 @@ export class DocumentChanges {
     const write = buildsOnInitial(change, stored, options) ? { edit: () => value } : { value };
     const { ifRevisionId = stored.revisionId, timeoutMs } = options;
     if (!options.apply) return this.send(document, write, { ...options, ifRevisionId });
-    const digests = await digestsOf(value, secrets);
+    const digests = options.applied ?? (await digestsOf(value, secrets));
     const isIdle = isIdleApply(basis, value) && ifRevisionId === stored.revisionId;
     const result = await (isIdle
       ? document.refresh({ timeoutMs })
@@ -153,7 +185,8 @@ export class DocumentChanges {
   /** An operator has the holders check a rollout before it begins, so that a refusal is an error, as of any write. */
   private send(document: OperatedDocument, write: Write, options: ChangeOptions): Promise<Made> {
     const isRollout = rollsOut(write, options, document.traits.policy);
-    return carryOut(this.target(document), document, write, { ...options, by: this.setup.by }, isRollout);
+    const { by, approvedBy } = this.setup;
+    return carryOut(this.target(document), document, write, { ...options, by, approvedBy }, isRollout);
   }
 
   /** A forced write passes those that wait. The library guards it from a whole value, but takes this one for an edit. */
@@ -188,7 +221,8 @@ export class DocumentChanges {
     const revisionId = this.matching(stored, options);
     const after = proposal && (await admit(proposal, basis));
     const warnings = (proposal && (await rules.warningsAbout?.(proposal, after))) ?? [];
-    return { revision: stored.revision, revisionId, before: stored.value, after, secrets, instances: [], warnings };
+    const { revision, value: before, problem } = stored;
+    return { revision, revisionId, before, after, problem, secrets, instances: [], warnings };
   }
 
   private async basisOf(document: OperatedDocument, change: ServerChange, options: ChangeOptions): Promise<Basis> {
@@ -268,6 +302,23 @@ export class DocumentChanges {
   private target(document: OperatedDocument): StoredDocument<unknown> {
     return this.setup.held?.live ?? document;
   }
+}
+
+/** A rehearsal as its caller may see it. */
+export function previewOf(change: ServerChange, rehearsal: Rehearsal): Preview {
+  const { revision, revisionId, before, after, overrides = [], secrets, instances, warnings } = rehearsal;
+  const diff = [...diffValues(before, after, secrets), ...overrides];
+  return { revision, revisionId, diff, instances, warnings: [...warnings, ...warningsAboutRetired(change, diff)] };
+}
+
+/** A rollback is mostly made for some other field. */
+function warningsAboutRetired({ kind }: ServerChange, diff: Difference[]): string[] {
+  const paths = diff
+    .filter(({ after }) => hasMask(after))
+    .map(({ path, ofOverride }) => (ofOverride ? 'an override' : formatPath(path) || 'the whole value'));
+  if (kind !== 'rollback' || paths.length === 0) return [];
+  const named = paths.slice(0, MOST_NAMED).join(', ') + (paths.length > MOST_NAMED ? ' and more' : '');
+  return [`This brings back an earlier secret at ${named}, which may have been retired since.`];
 }
 
 async function warningsAboutRollout(document: OperatedDocument, isRollout: boolean): Promise<string[]> {

@@ -3,33 +3,21 @@ import type { InstanceValue, RolloutStatus, StoredDocument } from 'nestjs-redis-
 import type * as Api from '../contract/api.js';
 import { convergenceOf } from '../contract/convergence.js';
 import { refusal } from '../contract/problem.js';
-import { type Difference, diffValues } from '../contract/values/diff.js';
-import { canonicalJson, formatPath } from '../contract/values/json.js';
-import { hasMask } from '../contract/values/secrets.js';
-import { type ChangeSetup, DocumentChanges, type Rehearsal } from './document-changes.js';
+import { diffValues } from '../contract/values/diff.js';
+import { canonicalJson } from '../contract/values/json.js';
+import { type ChangeSetup, DocumentChanges, previewOf, type Rehearsal } from './document-changes.js';
 import { holdersOf } from './holders.js';
 import { diffOverrides, hasEndedBy, maskInstanceValue, withOverridesMasked } from './overrides.js';
 import { problemOf, withProblems } from './problems.js';
 import type { ServerChange, ServerOptions } from './proposals.js';
+import type { Requests } from './requests/requests.js';
 import { entryWithParent, type EntryWithParent, newestOf } from './revisions.js';
 import { describeSecrets, isAbsent, nothingStored, readStored, secretsOf } from './stored.js';
 
 export interface DocumentSetup extends ChangeSetup {
   fleet: Fleet;
-  onChange: () => void;
-  onRollout: (rollout: Rollout) => void;
-}
-
-const MOST_NAMED = 10;
-
-/** A rollback is mostly made for some other field. */
-function warningsAboutRetired({ kind }: ServerChange, diff: Difference[]): string[] {
-  const paths = diff
-    .filter(({ after }) => hasMask(after))
-    .map(({ path, ofOverride }) => (ofOverride ? 'an override' : formatPath(path) || 'the whole value'));
-  if (kind !== 'rollback' || paths.length === 0) return [];
-  const named = paths.slice(0, MOST_NAMED).join(', ') + (paths.length > MOST_NAMED ? ' and more' : '');
-  return [`This brings back an earlier secret at ${named}, which may have been retired since.`];
+  /** Set if the document is under approval. */
+  requests?: Requests;
 }
 
 /** The whole value on one holder of each app that has defaults. One that does not answer is left out. */
@@ -101,7 +89,8 @@ export class DocumentOperations implements Api.DocumentApi {
       ]);
       const { revision, revisionId, converged } = convergenceOf(instances, newest);
       const traits = { readOnly, policy, ...describeSecrets(secretsOf(document)) };
-      return { key: this.setup.key, revision, revisionId, converged, instances, ...traits, rollout };
+      const { key, requests } = this.setup;
+      return { key, revision, revisionId, converged, instances, ...traits, needsApproval: requests && true, rollout };
     });
   }
 
@@ -135,23 +124,21 @@ export class DocumentOperations implements Api.DocumentApi {
 
   async preview(change: ServerChange, options?: ServerOptions): Promise<Api.Preview> {
     const rehearsal = await this.rehearse(change, options);
-    const { revision, revisionId, before, after, overrides = [], secrets, instances, warnings } = rehearsal;
-    const diff = [...diffValues(before, after, secrets), ...overrides];
-    const more = [...warningsAboutRetired(change, diff), ...(this.setup.held?.warningsAbout?.(before, after) ?? [])];
-    return { revision, revisionId, diff, instances, warnings: [...warnings, ...more] };
+    return { ...previewOf(change, rehearsal), needsApproval: rehearsal.needsApproval };
   }
 
-  rehearse(change: ServerChange, options: ServerOptions = {}): Promise<Rehearsal> {
-    return withProblems(() => new DocumentChanges(this.setup).rehearse(change, options));
+  rehearse(change: ServerChange, options: ServerOptions = {}): Promise<Rehearsal & Pick<Api.Preview, 'needsApproval'>> {
+    return withProblems(async () => {
+      const rehearsal = await new DocumentChanges(this.setup).rehearse(change, options);
+      return { ...rehearsal, needsApproval: this.setup.requests?.wouldFile(change, options, rehearsal) || undefined };
+    });
   }
 
   change(change: ServerChange, options: ServerOptions = {}): Promise<Api.ChangeResult> {
-    return withProblems(async () => {
-      const result = await new DocumentChanges(this.setup).make(change, options).finally(this.setup.onChange);
-      if ('converged' in result) return result;
-      this.setup.onRollout(result.rollout);
-      return { ...result, rollout: result.rollout.status };
-    });
+    const { key, requests } = this.setup;
+    return withProblems(() =>
+      requests ? requests.submit(key, change, options) : new DocumentChanges(this.setup).make(change, options),
+    );
   }
 
   refresh({ timeoutMs }: Api.WaitOptions = {}): Promise<DocumentReport> {
@@ -167,7 +154,11 @@ export class DocumentOperations implements Api.DocumentApi {
   }
 
   promote({ id }: { id?: string } = {}): Promise<RolloutStatus> {
-    return this.steer(id, (rollout) => rollout.promote({ by: this.setup.by }));
+    const { key, by, requests } = this.setup;
+    return this.steer(id, (rollout) => {
+      requests?.checkPromotion(key, rollout.status.by);
+      return rollout.promote({ by });
+    });
   }
 
   abort({ id, reason }: { id?: string; reason?: string } = {}): Promise<RolloutStatus> {

@@ -1,7 +1,7 @@
 import { matchesGlob } from '#common/glob.js';
 
-/** Whether a text matches any of the globs, where `*` is any run and `?` any one character. */
+/** Whether a text matches a glob of each list, where `*` is any run and `?` any one character. */
 export const matcherOf =
-  (globs: readonly string[]) =>
+  (...lists: (readonly string[])[]) =>
   (text: string): boolean =>
-    globs.some((glob) => matchesGlob(glob, text));
+    lists.every((globs) => globs.some((glob) => matchesGlob(glob, text)));

@@ -27,7 +27,7 @@ interface Stored {
   candidate?: { rolloutId: string; digests: Digests };
 }
 
-const digestOf = (value: unknown): string | undefined =>
+export const digestOf = (value: unknown): string | undefined =>
   value === undefined ? undefined : hash('sha256', canonicalJson(value), 'base64url').slice(0, DIGEST_LENGTH);
 
 export function digestsOf(whole: unknown, allSecrets: Secrets): Promise<Digests> {

@@ -10,6 +10,7 @@ import type * as Api from '../contract/api.js';
 import { convergenceOf, isUpToDate } from '../contract/convergence.js';
 import { refusal } from '../contract/problem.js';
 import { isRecord } from '../contract/values/json.js';
+import type { ChangeSetup } from './document-changes.js';
 import { DocumentOperations } from './document-operations.js';
 import { matcherOf } from './globs.js';
 import type { HeldDocument } from './held.js';
@@ -17,14 +18,20 @@ import { holderOf, holdersByKey, type Member, membersOf } from './holders.js';
 import { ListingCache } from './listing-cache.js';
 import { hasEndedBy } from './overrides.js';
 import { withProblems } from './problems.js';
+import { REQUEST_KEYS, RequestStore } from './requests/request-store.js';
+import { Requests } from './requests/requests.js';
 
 const WORST_FIRST: Api.Standing[] = ['lost', 'silent', 'failed', 'partial', 'waiting', 'snapshot', 'behind', 'canary'];
 
-/** What may be seen and done. Both lists are of globs. */
+/** What may be seen and done. The lists are of globs. */
 export interface Scope {
   documents?: readonly string[];
   broadcasts?: readonly string[];
-  /** Who to name in the history, where there is only one caller. */
+  /** The documents that change only with a second name. */
+  approval?: readonly string[];
+  /** Narrows the rest. */
+  caller?: Api.Caller;
+  /** The caller, as the history names them. */
   by?: string;
   /** Those of the documents that this process holds, by key. */
   held?: ReadonlyMap<string, HeldDocument>;
@@ -34,14 +41,17 @@ export interface Scope {
   onRollout?: (key: string, rollout: Rollout) => void;
 }
 
+export const notListed = (key: string): Error => refusal(404, `"${key}" is not listed here.`);
+
 /** What the admin API does, free of HTTP. */
 export class Operations implements Api.AdminApi {
   /** The providers that its constructor takes, before the scope. */
   static readonly needs = [ConfigStore, Fleet, BroadcastPublisher, RedisConnection];
 
-  private readonly listsDocument: (key: string) => boolean;
+  readonly requests: Requests;
+  readonly listsDocument: (key: string) => boolean;
   private readonly listsBroadcast: (name: string) => boolean;
-  private readonly listings: ListingCache;
+  private readonly isUnderApproval: (key: string) => boolean;
 
   constructor(
     private readonly store: ConfigStore,
@@ -49,12 +59,28 @@ export class Operations implements Api.AdminApi {
     private readonly publisher: BroadcastPublisher,
     private readonly redis: RedisConnection,
     private readonly scope: Scope,
+    private readonly listings = new ListingCache(store),
   ) {
-    this.listings = new ListingCache(store);
-    const matchesBroadcast = matcherOf(scope.broadcasts ?? []);
-    this.listsDocument = matcherOf(scope.documents ?? []);
+    const { documents = [], broadcasts = [], approval = [], caller, by } = scope;
+    const matchesDocument = matcherOf(documents, caller?.documents ?? ['*']);
+    // A broadcast can do anything, so a caller who has only some documents has none unless they are given.
+    const matchesBroadcast = matcherOf(broadcasts, caller?.broadcasts ?? (caller?.documents ? [] : ['*']));
+    this.listsDocument = (key) => matchesDocument(key) && !key.startsWith(REQUEST_KEYS);
     // `document:*` are the library's own broadcasts, by which holders hear of a change.
     this.listsBroadcast = (name) => matchesBroadcast(name) && !name.startsWith('document:');
+    this.isUnderApproval = matcherOf(approval);
+    this.requests = new Requests({
+      ...{ store: new RequestStore(redis), feed: store, caller, by },
+      sees: this.listsDocument,
+      isUnderApproval: this.isUnderApproval,
+      setupOf: (key) => this.setupOf(key),
+    });
+  }
+
+  /** The same operations, as one caller has them. */
+  as(caller: Api.Caller, by: string): Operations {
+    const { store, fleet, publisher, redis, scope, listings } = this;
+    return new Operations(store, fleet, publisher, redis, { ...scope, caller, by }, listings);
   }
 
   /** Those that Redis records, and those that only run on `initial` so far. */
@@ -83,16 +109,17 @@ export class Operations implements Api.AdminApi {
     });
   }
 
-  /** `by` is the caller, as the history names them. */
-  document(key: string, by = this.scope.by): DocumentOperations {
-    const { store, fleet, redis, scope } = this;
-    const open = (): ReturnType<ConfigStore['operate']> =>
-      this.listsDocument(key)
-        ? store.operate(key, { sealed: true })
-        : Promise.reject(refusal(404, `"${key}" is not listed here.`));
-    const onChange = (): void => this.listings.clear();
-    const onRollout = (rollout: Rollout): void => scope.onRollout?.(key, rollout);
-    return new DocumentOperations({ key, open, fleet, redis, held: scope.held?.get(key), by, onChange, onRollout });
+  document(key: string): DocumentOperations {
+    const requests = this.listsDocument(key) && this.isUnderApproval(key) ? this.requests : undefined;
+    return new DocumentOperations({ ...this.setupOf(key), fleet: this.fleet, requests });
+  }
+
+  events({ keys = ['*'], since, ...paging }: Api.EventsQuery = {}): Promise<Api.EventsPage> {
+    const isAsked = matcherOf(keys);
+    const isWanted = (key: string): boolean => isAsked(key) && this.listsDocument(key);
+    return withProblems(() =>
+      this.store.events({ ...paging, keys: isWanted, since: since === undefined ? undefined : new Date(since) }),
+    );
   }
 
   instances(): Promise<Api.Instance[]> {
@@ -107,7 +134,7 @@ export class Operations implements Api.AdminApi {
   /** The instances by their standing on one document. */
   holders(key: string): Promise<Api.Holder[]> {
     return withProblems(async () =>
-      (await membersOf(this.fleet)).flatMap((member) => {
+      (this.listsDocument(key) ? await membersOf(this.fleet) : []).flatMap((member) => {
         const { id, app, documents, lost } = member;
         const announced = documents[key];
         if (announced) return holderOf(member, announced);
@@ -132,6 +159,17 @@ export class Operations implements Api.AdminApi {
       if (!isRecord(payload)) throw refusal(422, 'A payload must be an object.');
       return this.publisher.publishAndWait(name, payload, { to, timeoutMs });
     });
+  }
+
+  private setupOf(key: string): ChangeSetup {
+    const { store, redis, scope } = this;
+    const isListed = this.listsDocument(key);
+    return {
+      ...{ key, redis, by: scope.by, held: isListed ? scope.held?.get(key) : undefined },
+      open: () => (isListed ? store.operate(key, { sealed: true }) : Promise.reject(notListed(key))),
+      onChange: () => this.listings.clear(),
+      onRollout: (rollout) => scope.onRollout?.(key, rollout),
+    };
   }
 
   private isListed({ documents, handlers }: Member): boolean {

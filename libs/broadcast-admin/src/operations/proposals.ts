@@ -3,7 +3,7 @@ import type { OperatedDocument, Secrets, StoredValue } from 'nestjs-redis-broadc
 import type { Change, ChangeOptions } from '../contract/api.js';
 import { mergePatch } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
-import { type Applied, refuseUndoing } from './last-apply.js';
+import { type Applied, type Digests, refuseUndoing } from './last-apply.js';
 import type { Proposal, Rules } from './rules.js';
 import { unmask } from './unmask.js';
 
@@ -13,6 +13,8 @@ export type ServerChange = Change | { kind: 'edit'; edit: (stored: unknown) => u
 export interface ServerOptions extends ChangeOptions {
   /** In place of `ifRevisionId`: the newest revision must be one of these, or with `*` any. */
   ifAnyOf?: string[] | '*';
+  /** For an `apply` that stores only the diff of its file: the digests of all of the file. */
+  applied?: Digests;
 }
 
 /** What a change starts from. */

@@ -5,10 +5,12 @@ import { newestIn } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
 import { digestsOf, LastApply } from './last-apply.js';
 import { withOverridesMasked } from './overrides.js';
+import { RequestStore } from './requests/request-store.js';
 import { nothingStored, readStored, secretsOf } from './stored.js';
 
 export class SecretOperations {
   private readonly lastApply: LastApply;
+  private readonly requests: RequestStore;
 
   private constructor(
     private readonly key: string,
@@ -16,6 +18,7 @@ export class SecretOperations {
     redis: RedisConnection,
   ) {
     this.lastApply = new LastApply(redis, key);
+    this.requests = new RequestStore(redis);
   }
 
   static async open(key: string, store: ConfigStore, redis: RedisConnection): Promise<SecretOperations> {
@@ -42,18 +45,19 @@ export class SecretOperations {
     return report;
   }
 
-  /** Gives the entries that the history loses. */
-  async purge({ dryRun = false }): Promise<HistoryEntry[]> {
-    const { document } = this;
-    const history = await document.history();
-    if (history.length === 0) throw refusal(404, `"${this.key}" has no history. Is the namespace right?`);
+  /** Gives the entries that the history loses, and the ids of the requests that go with them. */
+  async purge({ dryRun = false }): Promise<{ entries: HistoryEntry[]; requests: string[] }> {
+    const { key, document } = this;
+    const [history, requests] = await Promise.all([document.history(), this.requests.idsOf(key)]);
+    if (history.length + requests.length === 0) throw refusal(404, `"${key}" has no history. Is the namespace right?`);
     const masked = (entries: HistoryEntry[]): HistoryEntry[] =>
       entries.map((entry) => withOverridesMasked(entry, secretsOf(document)));
-    if (dryRun) return masked(history.filter((entry) => entry !== newestIn(history)));
-    // First, since it takes the history to tell how an apply that was rolled out has ended.
+    if (dryRun) return { entries: masked(history.filter((entry) => entry !== newestIn(history))), requests };
+    await Promise.all(requests.map((id) => this.requests.drop({ id, key })));
+    // Before the history goes, since it takes the history to tell how an apply that was rolled out has ended.
     const { value } = await document.read();
     await this.carryLastApply(value, value);
-    return masked(await document.purgeHistory());
+    return { entries: masked(await document.purgeHistory()), requests };
   }
 
   private async carryLastApply(before: unknown, after: unknown): Promise<void> {

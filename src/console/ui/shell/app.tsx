@@ -42,7 +42,7 @@ function Banner(): VNode | null {
       </Notice>
     );
   }
-  return status?.services.state === 'failed' ? (
+  return status?.services?.state === 'failed' ? (
     <Notice tone="warn" title="The gateways are on their last good services">
       <p>
         What is stored cannot be used. See <a href={linkTo('services')}>Services</a>.

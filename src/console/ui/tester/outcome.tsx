@@ -55,7 +55,7 @@ function Verdict({ explanation }: { explanation: Explanation }): VNode {
 export function Outcome({ explanation }: { explanation: Explanation }): VNode {
   const { table, status } = useLive();
   const disabled = table.data?.rows.filter(({ enabled }) => !enabled).length ?? 0;
-  const isCanary = status.data?.routes.candidate ?? status.data?.services.candidate;
+  const isCanary = status.data?.routes.candidate ?? status.data?.services?.candidate;
   return (
     <>
       <Verdict explanation={explanation} />

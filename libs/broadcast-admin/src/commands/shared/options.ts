@@ -18,6 +18,7 @@ export interface ChangeFlags extends OutputOptions {
   immediate?: boolean;
   force?: boolean;
   expect?: string[];
+  reason?: string;
 }
 
 export interface DiffFlags extends OutputOptions {
@@ -62,10 +63,14 @@ function parseIgnored(list: string, earlier: ChangeFlags['ignore'] = []): Change
 export const withDiffing = (command: Command): Command =>
   withJson(command).option('--exit-code', 'exit with 3 if anything differs');
 
+export const withReason = (command: Command): Command =>
+  command.option('-m, --reason <text>', 'why, for the history and the log', nonEmpty);
+
 export const withDryRun = (command: Command): Command =>
-  withWaiting(command)
+  withReason(withWaiting(command))
     .option('--dry-run', 'check it and print the diff, and change nothing')
     .option('--force', 'store it at once, unchecked and untried, whatever the instances or a policy say')
+    .option('--immediate', 'skip the rollout policy; with -m and a token that may, also the approval')
     .option('--expect <glob>', 'refuse unless a running holder matches this app:instanceId; may be repeated', collect);
 
 export const withChanging = (command: Command): Command =>
@@ -78,10 +83,9 @@ export const withChanging = (command: Command): Command =>
       upTo(2 ** 31 - 1),
     )
     .option('--ignore <list>', 'roll it out, and let rejections or slowness pass', parseIgnored)
-    .option('--manual', 'roll it out, and wait for "rollout promote" after the last stage')
-    .option('--immediate', 'skip the rollout policy');
+    .option('--manual', 'roll it out, and wait for "rollout promote" after the last stage');
 
 export function changeOptionsOf(flags: ChangeFlags): ChangeOptions {
   const { timeout: timeoutMs, stages, bake: bakeMs, minSamples, ignore, manual, immediate, force, expect } = flags;
-  return { timeoutMs, stages, bakeMs, minSamples, ignore, manual, immediate, force, expect };
+  return { timeoutMs, stages, bakeMs, minSamples, ignore, manual, immediate, force, expect, reason: flags.reason };
 }

@@ -7,7 +7,7 @@ import { hasStatus } from '../../contract/problem.js';
 import { effectLines, renderReport } from '../terminal/fleet.js';
 import { exitWith, type OutputOptions, print } from '../terminal/output.js';
 import { renderProgress, renderRollout } from '../terminal/rollout.js';
-import { safeLine } from '../terminal/text.js';
+import { safeLine, styled } from '../terminal/text.js';
 
 const POLL_MS = 250;
 /** A line of progress that differs only in its counts is not printed sooner than this. */
@@ -29,7 +29,8 @@ export async function reportResult(
 ): Promise<ChangeResult> {
   const say = json ? () => undefined : print;
   if (isRequest(result)) {
-    say(safeLine(`Nothing is changed yet. Request ${result.request.id} waits for someone else to approve it.`));
+    const { id } = result.request;
+    say(styled('yellow', `Nothing is changed yet. Request ${id} waits for someone else to run "approve ${id}".`));
     exitWith('not converged');
     return result;
   }

@@ -43,8 +43,10 @@ export async function carryOutPlans(plans: Plan[], flags: ChangeFlags, isFolder 
     if (rest.length > 0) warn(`Left as they were: ${rest.join(', ')}.`);
   };
   for (const [at, { plan, preview }] of checked.entries()) {
-    const { diff, warnings, instances, revisionId: ifRevisionId } = preview;
-    const ending = [describeCheck(instances), 'Nothing was changed.'].filter(Boolean).join(' ');
+    const { diff, warnings, instances, needsApproval, revisionId: ifRevisionId } = preview;
+    const ending = [describeCheck(instances), needsApproval && 'It would need approval.', 'Nothing was changed.']
+      .filter(Boolean)
+      .join(' ');
     if (!flags.json && isFolder) printHeading(plan.name, at === 0);
     if (!flags.json) print(`${plan.render(diff)}\n${flags.dryRun ? `\n${safeLine(ending)}` : ''}`);
     warnOf(warnings);

@@ -7,7 +7,7 @@ import { renderHistory, renderReport, renderRevision } from '../terminal/fleet.j
 import { exitBy, exitWith, type OutputOptions, show } from '../terminal/output.js';
 import { renderRollout } from '../terminal/rollout.js';
 import { safeLine } from '../terminal/text.js';
-import { type ChangeFlags, nonEmpty, withChanging, withJson, withWaiting } from './options.js';
+import { type ChangeFlags, nonEmpty, withChanging, withJson, withReason, withWaiting } from './options.js';
 import { carryOutPlans, type Plan } from './plans.js';
 
 /** A document, as these commands take it. */
@@ -93,7 +93,7 @@ export function addRolloutCommands(program: Command, subjects: Subjects): void {
   const promote = group.command('promote').description('give the change to every instance now');
   add(promote, (api) => api.promote(), 'promoted');
   const abort = group.command('abort').description('take the change back from the canaries');
-  add(abort.option('--reason <text>', 'why, for the history'), (api, reason) => api.abort({ reason }), 'aborted');
+  add(withReason(abort), (api, reason) => api.abort({ reason }), 'aborted');
 }
 
 /** Gives the command `instances list`, for the program to add its action. */

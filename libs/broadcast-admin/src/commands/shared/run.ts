@@ -1,8 +1,12 @@
 import type { Command } from 'commander';
+import type { AdminApi } from '../../contract/api.js';
 import { AdminError } from '../../contract/problem.js';
 import { describeRefusals } from '../../contract/words.js';
 import { type OutputOptions, print, warn } from '../terminal/output.js';
 import { json, safeLine } from '../terminal/text.js';
+
+/** How a program reaches the admin API that its user means. */
+export type WithAdmin = (work: (admin: AdminApi) => Promise<void>) => Promise<void>;
 
 /** Runs the command in `process.argv`. `addCommands` comes after the settings that subcommands inherit. */
 export async function runProgram(program: Command, addCommands: (program: Command) => void): Promise<void> {

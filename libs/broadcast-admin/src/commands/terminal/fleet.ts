@@ -27,6 +27,9 @@ export const lostLines = (ids: string[]): string[] =>
 export const effectLines = (instances: InstanceReport[]): string[] =>
   describeEffects(instances).map((line) => styled('yellow', line));
 
+export const reasonLines = ({ reason }: { reason?: string }): string[] =>
+  reason ? [safeLine(`Reason: ${reason}`)] : [];
+
 /** The report of a revision, or of a broadcast. */
 export function renderReport(report: FleetReport & Partial<DocumentReport>): string {
   const { revision, converged, instances, lost, abortedRollout } = report;
@@ -77,12 +80,22 @@ function nameOf({ revision, id, aborted, displaced }: HistoryEntry): string {
   return displaced ? `${revision} (displaced: ${id})` : String(revision);
 }
 
+const namesOn = ({ by, approvedBy }: HistoryEntry): string => (approvedBy ? `${by}, approved by ${approvedBy}` : by);
+
 export function renderHistory(revisions: HistoryEntry[]): string {
+  const hasReasons = revisions.some(({ reason }) => reason);
   const rows = revisions.map((entry) => {
     const reason = entry.aborted?.reason ? ` (${entry.aborted.reason})` : '';
-    return [nameOf(entry), timeOf(entry), entry.by, describeEntry(entry) + reason];
+    return [
+      nameOf(entry),
+      timeOf(entry),
+      namesOn(entry),
+      describeEntry(entry) + reason,
+      ...(hasReasons ? [entry.reason ?? ''] : []),
+    ];
   });
-  return rows.length > 0 ? table(['REVISION', 'WHEN', 'BY', 'CHANGE'], rows) : 'It has never been written.';
+  const header = ['REVISION', 'WHEN', 'BY', 'CHANGE', ...(hasReasons ? ['REASON'] : [])];
+  return rows.length > 0 ? table(header, rows) : 'It has never been written.';
 }
 
 /** `diff` is rendered already. There is none if the revision before it is no longer kept. */
@@ -90,7 +103,7 @@ export function renderRevision(entry: HistoryEntry, about: string, diff?: string
   const candidate = entry.aborted ? 'An aborted candidate' : 'The candidate that is being rolled out';
   const name = entry.aborted || entry.rollingOut ? candidate : `Revision ${entry.revision}`;
   return paragraphs(
-    [safeLine(`${name}, ${timeOf(entry)}, by ${entry.by}: ${about}.`)],
+    [safeLine(`${name}, ${timeOf(entry)}, by ${namesOn(entry)}: ${about}.`), ...reasonLines(entry)],
     [safeLine(entry.aborted?.reason ?? '')],
     [diff ?? 'The revision before it is no longer kept, so there is no diff.'],
   );

@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import type { Secrets } from 'nestjs-redis-broadcast';
+import type { EventDifference, Secrets } from 'nestjs-redis-broadcast';
 import { formatPath, isEquivalent, isRecord, memberOf, type Path } from './json.js';
 import { MASK } from './secrets.js';
 
@@ -7,15 +7,7 @@ const MOST_LIST_EDITS = 500;
 const LONGEST_ALIGNMENT_MS = 1000;
 
 /** One place where two values differ. A side that has nothing there is left out. */
-export interface Difference {
-  path: Path;
-  before?: unknown;
-  after?: unknown;
-  /** Says what happens to a secret, which its masks cannot show, or to an override. */
-  note?: string;
-  /** The sides are the fields of an override, and not of the stored value. */
-  ofOverride?: boolean;
-}
+export type Difference = EventDifference;
 
 /** One side of a difference as it is shown: under its path, unless it is the whole value. */
 export const underPath = (path: Path, side: unknown): unknown =>

@@ -1,4 +1,5 @@
-import { body, call, inPath, inQuery, openApiDocument, parameters, waitingCall, WRITING } from './builder.js';
+import { answer, body, call, inPath, inQuery, openApiDocument, parameters, problems, ref } from './builder.js';
+import { waitingCall, WRITING } from './builder.js';
 import { DOCUMENT_SCHEMAS, FLEET_SCHEMAS } from './schemas.js';
 
 const change = (operationId: string, summary: string, ...takes: string[]): object =>
@@ -82,6 +83,38 @@ export const DOCUMENT_PATHS = {
   '/documents/{key}/rollout': read('getDocumentRollout', 'The rollout that is under way, or else the last', 'Rollout'),
   '/documents/{key}/rollout/promote': steer('promoteDocumentRollout', 'Promote the rollout, and wait for its end'),
   '/documents/{key}/rollout/abort': steer('abortDocumentRollout', 'Abort the rollout, and wait for its end', 'reason'),
+  '/events': {
+    parameters: parameters('keys', 'since', 'after', 'limit', 'newestFirst'),
+    get: call('listEvents', 'What has happened to the documents, the oldest first', 'Events', 400, 503),
+  },
+  '/requests': {
+    parameters: parameters('ofKey'),
+    get: call('listRequests', 'The changes that wait for approval, the oldest first', 'Requests', 400, 503),
+  },
+  '/requests/{id}': {
+    parameters: parameters('id'),
+    get: call('getRequest', 'One request, decided or not', 'Request', 404, 503),
+  },
+  '/requests/{id}/approve': {
+    parameters: parameters('id', 'timeoutMs', 'dryRun', 'reason', 'X-Changed-By'),
+    post: {
+      operationId: 'approveRequest',
+      summary: "Make someone else's change",
+      responses: {
+        200: answer('Every instance applied it; or the diff of a dry run.', {
+          oneOf: [ref('Report'), ref('DocumentPreview')],
+        }),
+        202: answer('It is stored, but not every instance has applied it; or its rollout has begun.', {
+          oneOf: [ref('Report'), ref('RolloutBegun')],
+        }),
+        ...problems(400, 401, 403, 404, 409, 413, 422, 503),
+      },
+    },
+  },
+  '/requests/{id}/reject': {
+    parameters: parameters('id', 'reason', 'X-Changed-By'),
+    post: call('rejectRequest', "Turn a request down, or withdraw one's own", 'Request', 400, 403, 404, 409, 503),
+  },
 };
 
 export const INSTANCE_PATHS = {

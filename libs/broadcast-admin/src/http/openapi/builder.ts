@@ -4,9 +4,9 @@ import * as z from 'zod';
 const PROBLEMS = {
   400: 'The body or the query cannot be read.',
   401: 'The token is missing or wrong.',
-  403: 'The caller may only read.',
+  403: 'The caller may only read, or is the author of what needs a second name.',
   404: 'There is no such thing, or no running holder could check the value.',
-  409: 'Another program owns the document, a holder objects or is missing, a rollout is under way or none is, or an apply would undo a change.',
+  409: 'Another program owns the document, a holder objects or is missing, a rollout is under way or none is, an apply would undo a change, or a request is decided or overtaken.',
   412: 'If-Match is not the current revision.',
   413: 'Past a limit, which the problem names.',
   415: 'The body is in a format that this call cannot read.',
@@ -52,6 +52,12 @@ const PARAMETERS = {
   diffOnly: inQuery('Leave out the value.', 'boolean'),
   rolloutId: { ...inQuery('Steer only the rollout with this id.'), name: 'id' },
   reason: inQuery('Why, for the history.'),
+  ofKey: { ...inQuery("Only this document's."), name: 'key' },
+  keys: inQuery('Globs over keys, with commas between. Default: all.'),
+  since: inQuery('Only what was filed from this time on. ISO 8601, with a zone.'),
+  after: inQuery('The next of an earlier page.'),
+  limit: inQuery('Default: 100. At most 1000.', 'integer'),
+  newestFirst: inQuery('Go back in time.', 'boolean'),
   'If-Match': { in: 'header', description: 'Change only a revision with one of these ETags, or with * any.' },
   'X-Changed-By': { in: 'header', description: 'A name for the history, percent-encoded.' },
 };
@@ -67,6 +73,7 @@ export const WRITING = [
   'force',
   'expect',
   'add',
+  'reason',
   'If-Match',
   'X-Changed-By',
 ];
@@ -114,9 +121,12 @@ export function waitingCall(operationId: string, summary: string, waiting: Waiti
     ? answer('Every instance applied it; or the diff of a dry run.', { oneOf: [ref(report), ref(preview)] })
     : answer('Every instance applied it.', ref(report));
   const pending = takes.includes('stages')
-    ? answer('It is stored, but not every instance has applied it; or its rollout has begun.', {
-        oneOf: [ref(report), ref('RolloutBegun')],
-      })
+    ? answer(
+        'It is stored, but not every instance has applied it; or its rollout has begun; or it waits for approval.',
+        {
+          oneOf: [ref(report), ref('RolloutBegun'), ref('RequestFiled')],
+        },
+      )
     : answer('Not every instance has applied it.', ref(report));
   return {
     operationId,

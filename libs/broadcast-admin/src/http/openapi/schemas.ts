@@ -91,6 +91,8 @@ export const historyEntry = z.object({
   parentId: text.optional(),
   at: text.describe('ISO 8601'),
   by: text,
+  reason: text.optional(),
+  approvedBy: text.optional(),
   summary: text.optional(),
   displaced: flag,
   ...layering,
@@ -183,10 +185,71 @@ const webhook = z.object({
   ),
 }) satisfies z.ZodType<Api.WebhookStatus>;
 
+const changeRequest = z.object({
+  id: text,
+  key: text,
+  kind: z.enum(['set', 'rollback', 'delete', 'override', 'removeOverride', 'unset']),
+  by: text,
+  author: text.describe('The verified name. The caller with that name cannot approve it.'),
+  reason: text.optional(),
+  at: text.describe('ISO 8601'),
+  expiresAt: text,
+  revision: number.describe('The revision that the diff was made on.'),
+  diff,
+  options: policy
+    .extend({ immediate: flag, force: flag, expect: texts, add: flag, apply: flag, overwrite: flag })
+    .partial(),
+  warnings: texts,
+  decision: z
+    .object({ outcome: z.enum(['approved', 'rejected']), by: text, at: text, reason: text.optional() })
+    .optional(),
+}) satisfies z.ZodType<Api.ChangeRequest>;
+
+const event = z.object({
+  id: text,
+  type: z.enum([
+    ...(['changed', 'deleted', 'refused', 'displaced', 'override.started', 'override.ended'] as const),
+    ...(['rollout.started', 'rollout.promoted', 'rollout.aborted'] as const),
+    ...(['request.created', 'request.approved', 'request.rejected', 'request.bypassed'] as const),
+  ]),
+  key: text,
+  revision: number.optional(),
+  at: text.describe('ISO 8601'),
+  by: text,
+  reason: text.optional(),
+  approvedBy: text.optional(),
+  how: z.array(z.enum(['forced', 'immediate', 'rolled-back', 'rolled-out', 'outside'])).optional(),
+  rollbackOf: number.optional(),
+  summary: text.optional(),
+  diff: diff.optional(),
+  isDiffCut: flag.optional().describe('More places have changed than the diff has.'),
+  cause: text.optional().describe('Why a value was refused or displaced, or a rollout aborted.'),
+  endedBy: text.optional(),
+  fleet: z
+    .object({
+      converged: flag,
+      holders: number,
+      applied: number,
+      unapplied: z.array(reports.element.pick({ id: true, status: true })),
+    })
+    .optional(),
+  rolloutId: text.optional(),
+  override: override.pick({ id: true, to: true, where: true, from: true, until: true }).optional(),
+  requestId: text.optional(),
+}) satisfies z.ZodType<Api.DocumentEvent>;
+
+const needsApproval = flag.optional().describe('A change only files a request.');
+
 export const DOCUMENT_SCHEMAS = {
   Webhooks: z.object({ webhooks: z.array(webhook) }),
   Value: value,
-  Caller: z.object({ name: text.optional(), role: z.enum(['read', 'write']) }) satisfies z.ZodType<Api.Caller>,
+  Caller: z.object({
+    name: text.optional(),
+    role: z.enum(['read', 'write']),
+    documents: texts.optional(),
+    broadcasts: texts.optional(),
+    mayBypass: flag.optional(),
+  }) satisfies z.ZodType<Api.Caller>,
   Documents: z.object({ documents: z.array(summary) }),
   Document: document,
   DocumentOrInstanceValue: z.union([document, instanceValue]),
@@ -213,6 +276,7 @@ export const DOCUMENT_SCHEMAS = {
     converged: flag,
     instances: z.array(holder),
     readOnly: flag,
+    needsApproval,
     secrets: texts,
     secretRule,
     policy: policy.optional(),
@@ -223,6 +287,7 @@ export const DOCUMENT_SCHEMAS = {
     diff,
     instances: reports,
     warnings: texts,
+    needsApproval,
   }) satisfies z.ZodType<Api.Preview>,
   DocumentRevision: historyEntry.extend({
     value: value.optional(),
@@ -236,6 +301,15 @@ export const DOCUMENT_SCHEMAS = {
   }) satisfies z.ZodType<DocumentReport>,
   Rollout: rollout,
   RolloutBegun: z.object({ rollout, overrideId }) satisfies z.ZodType<Api.StartedRollout>,
+  Request: changeRequest,
+  Requests: z.object({ requests: z.array(changeRequest) }),
+  RequestFiled: z.object({ request: changeRequest }) satisfies z.ZodType<Api.FiledRequest>,
+  Events: z.object({
+    events: z.array(event),
+    next: text.describe('Where to go on from, as after.'),
+    more: flag,
+    gap: flag.describe('Some events that were asked for are no longer kept.'),
+  }) satisfies z.ZodType<Api.EventsPage>,
   Dismissed: z.object({ dismissed: text }),
   Problem: problem,
 };

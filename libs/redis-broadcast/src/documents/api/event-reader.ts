@@ -9,7 +9,6 @@ import type { Subscription } from '../../common/subscription.js';
 import type { EventName, FeedListing, FeedRange, PlacedEvent } from '../../stores/feed-store.js';
 import { Secrets } from '../content/secrets/secrets.js';
 import { filingMsOf } from '../feed/audit.js';
-import { maskedAgain } from '../feed/differences.js';
 import type { DocumentEvent, EventPage, EventQuery, WatchEventsOptions } from '../feed/types.js';
 import type { DocumentServices } from '../services.js';
 import { operatorAccess } from './operator-access.js';
@@ -107,7 +106,7 @@ export class EventReader {
       const { text, values = '{}' } = stored[n] ?? {};
       if (text === undefined) return [];
       const event = { id, key, ...JSON.parse(text), ...JSON.parse(values) } as DocumentEvent;
-      const diff = event.diff?.map((difference) => maskedAgain(difference, secrets.get(key) ?? Secrets.NONE));
+      const diff = event.diff?.map((difference) => (secrets.get(key) ?? Secrets.NONE).maskSides(difference));
       return [{ ...event, ...(diff && { diff }) }];
     });
   }
@@ -125,7 +124,7 @@ function parseQuery(query: EventQuery): {
 } {
   refuseUnknown('events', query, ['keys', 'since', 'after', 'limit', 'newestFirst']);
   const { keys = '*', since, after, limit = 100, newestFirst } = query;
-  const globs: unknown[] = [keys].flat();
+  const globs: unknown[] = typeof keys === 'function' ? [] : [keys].flat();
   const sinceMs = since === undefined ? 0 : since?.getTime?.();
   if (!globs.every((glob) => typeof glob === 'string')) throw invalid('"keys" must be a text or a list of texts.');
   if (!Number.isFinite(sinceMs)) throw invalid('"since" must be a valid Date.');
@@ -136,12 +135,9 @@ function parseQuery(query: EventQuery): {
   }
   const [start, cursor] = [Math.max(sinceMs * 1000 - 1, 0), after === undefined ? undefined : Number(after)];
   const verdicts = new Map<string, boolean>();
+  const matches = typeof keys === 'function' ? keys : (key: string) => globs.some((glob) => matchesGlob(glob, key));
   const isWanted = (key: string): boolean => {
-    if (!verdicts.has(key))
-      verdicts.set(
-        key,
-        globs.some((glob) => matchesGlob(glob, key)),
-      );
+    if (!verdicts.has(key)) verdicts.set(key, matches(key));
     return verdicts.get(key) === true;
   };
   const range = newestFirst

@@ -138,9 +138,13 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     return peers.report('report', newest?.id, { timeoutMs, excusesSilent: true });
   }
 
-  /** Has the holders check a value, and throws as `set` would. Nothing is tried or stored. */
-  async rehearse(value: Stored, { timeoutMs }: RefreshOptions = {}): Promise<FleetReport> {
+  /** Has the holders check a value, and throws as `set` would. Nothing is tried or stored. With `force`, no holder is asked. */
+  async rehearse(value: Stored, { force, timeoutMs }: RefreshOptions & { force?: boolean } = {}): Promise<FleetReport> {
     const access = this.#access;
+    if (force) {
+      await draftOf(access, setTo(access, value), { reading: await access.gate.read(), holders: this.#holders });
+      return fleetReport([], []);
+    }
     const votes = await new Writer(access).dryRun(setTo(access, value), timeoutMs);
     requireConsent(access.key, votes, false);
     return fleetReport(votes.map(lineOf), access.services.directory.lost(access.key));

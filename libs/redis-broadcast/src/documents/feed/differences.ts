@@ -93,15 +93,3 @@ export function abridged(differences: Iterable<EventDifference>): Required<Pick<
   }
   return { diff };
 }
-
-/** Masks what has been named a secret since the difference was filed. */
-export function maskedAgain(difference: EventDifference, named: Secrets): EventDifference {
-  const { path, before, after } = difference;
-  let place = named;
-  for (const step of path) {
-    if (place.cover(SECRET_MASK)) break;
-    place = place.within(step, undefined);
-  }
-  const sides = Object.entries({ before, after }).filter(([, side]) => side !== undefined);
-  return { ...difference, ...Object.fromEntries(sides.map(([name, side]) => [name, place.mask(side)])) };
-}

@@ -65,8 +65,8 @@ export type RequestEvent = Pick<DocumentEvent, 'id' | 'key' | 'by' | 'reason' | 
 };
 
 export interface EventQuery {
-  /** Keys, with `*` and `?`. Default: all. */
-  keys?: string | readonly string[];
+  /** Keys, with `*` and `?`, or a function that says which are wanted. Default: all. */
+  keys?: string | readonly string[] | ((key: string) => boolean);
   /** Only what was filed from this time on. */
   since?: Date;
   /** The `next` of an earlier page. */

@@ -91,6 +91,14 @@ export class Secrets {
     return withReplaced(value, masks);
   }
 
+  /** Masks the sides of a difference, for what has been named a secret since it was made. */
+  maskSides<Sides extends { path: Path; before?: unknown; after?: unknown }>(difference: Sides): Sides {
+    const { path, before, after } = difference;
+    const place = path.reduce<Secrets>((above, step) => (above.isNamed ? above : above.within(step, undefined)), this);
+    const sides = Object.entries({ before, after }).filter(([, side]) => side !== undefined);
+    return { ...difference, ...Object.fromEntries(sides.map(([name, side]) => [name, place.mask(side)])) };
+  }
+
   /** The secrets that only one of two values has. One that has moved within its list is in neither. */
   changes(before: unknown, after: unknown): { added: Located[]; removed: Located[] } {
     const [added, removed] = [this.unshared(after, before, [], []), this.unshared(before, after, [], [])];
