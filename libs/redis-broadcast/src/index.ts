@@ -42,6 +42,8 @@ export {
   type DocumentOf,
   type ValueOf,
 } from './documents/api/define-document.js';
+export { liveProvider, type LiveProviderOptions } from './documents/api/live-provider.js';
+export { Live } from './documents/api/live-resource.js';
 export { ObserveInterceptor } from './documents/api/observe.interceptor.js';
 export type { LayerChange, OperatedDocument, StoredValue } from './documents/api/operated-document.js';
 export type { StoredDocument } from './documents/api/stored-document.js';

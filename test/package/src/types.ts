@@ -1,6 +1,6 @@
 // Only compiled. Each expected error is a mistake that the types must catch.
 /* eslint-disable @typescript-eslint/no-unused-vars */
-import { Injectable, UseInterceptors } from '@nestjs/common';
+import { type FactoryProvider, Injectable, UseInterceptors } from '@nestjs/common';
 import { IsInt } from 'class-validator';
 import {
   type ApplyContext,
@@ -8,7 +8,9 @@ import {
   defineDocument,
   type DocumentOf,
   InjectDocument,
+  type Live,
   type LiveDocument,
+  liveProvider,
   ObserveInterceptor,
   OnDocument,
   RedisBroadcastModule,
@@ -50,6 +52,25 @@ RedisBroadcastModule.forFeatureAsync(Db, { useFactory: () => ({ check: ({ pool }
 RedisBroadcastModule.forFeatureAsync(Db, { useFactory: () => ({ check: ({ pol }) => pol }) });
 LiveConfigModule.forFeature(Db);
 UseInterceptors(ObserveInterceptor(Db));
+
+const pool = liveProvider({
+  provide: 'pool',
+  document: Db,
+  select: (db) => db.pool,
+  inject: [Limits],
+  useFactory: async ({ size }, limits: Limits) => new Array<string>(Math.min(size, limits.most)),
+  dispose: (list) => list.pop(),
+});
+same<typeof pool, FactoryProvider<Live<string[]>>>(true);
+liveProvider({ provide: 'url', document: Db, useFactory: (db) => db.url, dispose: (url) => url.hostname });
+liveProvider({ provide: 'url', document: Db, useFactory: ({ url }: ValueOf<typeof Db>) => url });
+liveProvider<URL, { url: string }>({ provide: 'url', document: 'db', useFactory: ({ url }) => new URL(url) });
+// @ts-expect-error -- a misspelt field
+liveProvider({ provide: 'url', document: Db, useFactory: (db) => db.uri });
+// @ts-expect-error -- another document's value
+liveProvider({ provide: 'url', document: Db, useFactory: (flags: ValueOf<typeof Flags>) => flags });
+// @ts-expect-error -- the factory gets only what is selected
+liveProvider({ provide: 'url', document: Db, select: (db) => db.pool, useFactory: (db) => db.url });
 
 @Injectable()
 export class Injected {

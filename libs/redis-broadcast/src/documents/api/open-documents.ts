@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
+import { within } from '../../common/deadline.js';
 import { BroadcastError } from '../../common/errors.js';
 import type { DocumentStatus } from '../../fleet/document-status.js';
 import { Holder } from '../holder/holder.js';
 import { Readiness } from '../holder/readiness.js';
 import { checkKey, define, isSameDefinition } from '../replica/definition.js';
-import type { Apply } from '../replica/types.js';
+import type { Apply, ApplyContext } from '../replica/types.js';
 import { resolvePolicy } from '../rollout/policy.js';
 import { DocumentServices } from '../services.js';
 import type { DocumentOptions } from '../types.js';
@@ -17,6 +18,12 @@ interface Open {
   stopHeartbeats: () => void;
 }
 
+/** Something that is made from a document's value, and lasts until shutdown. */
+export interface Dependent<Value> {
+  apply(value: Value, context: ApplyContext<Value>): Promise<void>;
+  close(): Promise<void>;
+}
+
 /** The documents that this instance holds. */
 @Injectable()
 export class OpenDocuments {
@@ -24,6 +31,7 @@ export class OpenDocuments {
   private readonly held = new Map<string, Open>();
   private readonly closing = new Map<string, Promise<void>>();
   private readonly decorated = new Map<string, Apply<unknown>[]>();
+  private readonly dependents: Dependent<unknown>[] = [];
   private absenceDeadline = -Infinity;
   private hasBooted = false;
   private isShutDown = false;
@@ -79,6 +87,14 @@ export class OpenDocuments {
     this.hasBooted = true;
   }
 
+  /** Gives it the value in use now, since providers that inject it need it before the app is initialised. */
+  async addDependent(key: string, dependent: Dependent<unknown>): Promise<void> {
+    const open = this.held.get(key);
+    if (!open) throw new BroadcastError('NOT_FOUND', `"${key}" is not open, so no provider can follow it.`);
+    this.dependents.push(dependent);
+    await open.readiness.addApplies([(value, context) => dependent.apply(value, context)]);
+  }
+
   async catchUp(): Promise<void> {
     await Promise.all(this.all.map(({ holder }) => holder.catchUp()));
   }
@@ -86,6 +102,8 @@ export class OpenDocuments {
   async closeAll(): Promise<void> {
     this.isShutDown = true;
     await Promise.all([...this.held].map(([key, open]) => this.close(key, open)));
+    const closing = this.dependents.splice(0).map((dependent) => dependent.close());
+    await within(this.services.settings.timing.shutdownMs, Promise.all(closing));
   }
 
   private get all(): Open[] {
