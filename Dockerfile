@@ -8,11 +8,12 @@ COPY libs libs
 COPY src src
 RUN npm run build
 
-# The gateway is one bundle, so the image needs no node_modules.
+# The gateway and its dependencies are bundled, so the image needs no node_modules.
 FROM node:24-slim
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/dist/gateway dist/gateway
+COPY --from=build /app/dist/vendor dist/vendor
 RUN install -d -o node -g node /data
 ENV NODE_ENV=production DATA_DIR=/data
 USER node

@@ -19,5 +19,5 @@ export async function bundleConsole(source, outdir) {
     metafile: true,
     logLevel: 'warning',
   });
-  return bundledFiles(metafile);
+  return bundledFiles(Object.values(metafile.outputs));
 }

@@ -1,52 +1,13 @@
 // What the Node bundles share. They are made of tsc's output: esbuild cannot emit the metadata that Nest injects by.
-import { readFileSync, writeFileSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
-import { build } from 'esbuild';
-import { bundledFiles } from './inventory.js';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { minify } from '@swc/core';
+import { build, transform } from 'esbuild';
 
-const NEST_OPTIONAL = ['class-transformer', 'class-validator', 'file-type'];
+const NODE = { platform: 'node', target: 'node20', logLevel: 'warning' };
 
-/** Nest loads these at every start if they are installed, and they would bring the app's own Nest along. */
-const withoutNestTransports = {
-  name: 'without-nest-transports',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^@nestjs\/(microservices|websockets)(\/|$)/ }, () => ({
-      path: 'transport',
-      namespace: 'absent',
-    }));
-    bundler.onLoad({ filter: /./, namespace: 'absent' }, () => ({
-      contents: "throw new Error('It is not bundled.');",
-    }));
-  },
-};
-
-const EXTENSION = resolve('dist/libs/broadcast-admin/src/extension.js');
-
-/** Each name in the `import { } from` or `export { } from` statements of a compiled file, and where it is from. */
-const namesIn = (path) =>
-  [...readFileSync(path, 'utf8').matchAll(/^(?:im|ex)port \{([^}]*)\} from '(.+)';$/gm)].flatMap(([, list, from]) =>
-    [...list.matchAll(/(\w+)(?: as \w+)?/g)].map(([, name]) => ({ name, from })),
-  );
-
-/**
- * Gives each file only the names that it takes from `#admin`. esbuild splits a bundle by the files that are imported,
- * so with the whole of it every command and worker would load Nest.
- */
-const onlyWhatIsUsedOfAdmin = {
-  name: 'only-what-is-used-of-admin',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^#admin$/ }, ({ importer }) => ({
-      path: relative('.', importer),
-      namespace: 'admin',
-    }));
-    bundler.onLoad({ filter: /./, namespace: 'admin' }, ({ path }) => {
-      const taken = namesIn(path).flatMap(({ name, from }) => (from === '#admin' ? name : []));
-      const exported = namesIn(EXTENSION).filter(({ name }) => taken.includes(name));
-      const contents = exported.map(({ name, from }) => `export { ${name} } from '${from}';`).join('\n');
-      return { contents, resolveDir: dirname(EXTENSION) };
-    });
-  },
-};
+/** Nest and the library load these only if they are installed. */
+export const OPTIONAL = ['class-transformer', 'class-validator', 'file-type'];
 
 const NAME_HELPER = /^var __name = \(target, (\w+)\) => (.+);$/m;
 
@@ -61,43 +22,51 @@ function restoreOnlyChangedNames(paths) {
   for (const [path, code] of files) writeFileSync(path, code.replace(NAME_HELPER, helper));
 }
 
-/** Makes an ES module with all that it needs inside, unless `options` say otherwise. Gives the files that went into it. */
+/** Makes ES modules, and gives esbuild's account of them. */
 export async function bundle(options) {
-  const { metafile } = await build({
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
-    keepNames: true,
-    metafile: true,
-    tsconfigRaw: {},
-    external: NEST_OPTIONAL,
-    // Its main file loads the others by names that no bundler can follow.
-    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [withoutNestTransports, onlyWhatIsUsedOfAdmin],
-    banner: {
-      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-    },
-    logLevel: 'warning',
-    ...options,
-  });
+  const defaults = { ...NODE, bundle: true, format: 'esm', keepNames: true, metafile: true, tsconfigRaw: {} };
+  const { metafile } = await build({ ...defaults, ...options });
   restoreOnlyChangedNames(Object.keys(metafile.outputs));
-  return bundledFiles(metafile);
+  return metafile;
 }
 
-/** A Nest module in both formats. It runs on the app's own Nest and library. */
-export async function bundleModule(entry, folder) {
-  const module = { entryPoints: [entry], external: ['@nestjs/*', 'nestjs-redis-broadcast', 'rxjs'] };
-  const inputs = await Promise.all([
-    bundle({ ...module, outfile: `${folder}/index.js` }),
-    bundle({
-      ...module,
-      outfile: `${folder}/index.cjs`,
-      format: 'cjs',
-      supported: { 'dynamic-import': false },
-      define: { 'import.meta.url': 'moduleUrl' },
-      banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
-    }),
-  ]);
-  return inputs.flat();
+/** esbuild shares code between bundles only as ES modules, so CommonJS is made of those. */
+export async function toCommonJs(code) {
+  const result = await transform(code, {
+    ...NODE,
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'moduleUrl' },
+  });
+  const url = code.includes('import.meta.url')
+    ? " const moduleUrl = require('node:url').pathToFileURL(__filename).href;"
+    : '';
+  return `'use strict';${url}\n${result.code}`;
+}
+
+/** Functions and classes keep their names, for stack traces. esbuild could keep them only by renaming each at run time. */
+export async function shrink(code) {
+  const mangle = { keep_classnames: true, keep_fnames: true, topLevel: false };
+  return (await minify(code, { compress: false, mangle, format: { comments: 'some' }, module: 'unknown' })).code;
+}
+
+/** Passes a file's text through each step. */
+export async function rewrite(path, ...steps) {
+  let code = readFileSync(path, 'utf8');
+  for (const step of steps) code = await step(code);
+  writeFileSync(path, code);
+}
+
+/** Copies the declarations that some entries need into each folder. Gives the packages that they name. */
+export function copyDeclarations(compiled, entries, folders) {
+  const [files, packages] = [new Set(entries), new Set()];
+  for (const file of files) {
+    const text = readFileSync(join(compiled, file), 'utf8');
+    for (const [, , name] of text.matchAll(/(?:^(?:im|ex)port (?:.* from )?|\bimport\()(['"])(.+?)\1/gm)) {
+      if (name.startsWith('.')) files.add(join(dirname(file), name.replace(/js$/, 'd.ts')));
+      else packages.add(name);
+    }
+    for (const folder of folders) cpSync(join(compiled, file), join(folder, file));
+  }
+  return [...packages];
 }

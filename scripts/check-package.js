@@ -3,7 +3,17 @@ import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -12,6 +22,7 @@ import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 
 const LIMIT_MS = 600_000;
+const MOST_MIB = 12;
 const ADMIN_TOKEN = 'check-package-token-0123456789';
 const CONSOLE_PACKAGES = ['preact', 'diff', 'js-yaml'];
 const { values: flags } = parseArgs({ options: { git: { type: 'boolean' } } });
@@ -199,14 +210,29 @@ function checkLinks(folder) {
   assert.deepEqual(missing, [], 'The package lacks files that its pages link to');
 }
 
-/** Holds a bundle's SBOM against its code, where esbuild names each source file in a comment, and against the lockfile. */
+function checkSize(folder) {
+  const entries = readdirSync(folder, { recursive: true }).map((path) => statSync(join(folder, path)));
+  const mib = entries.reduce((sum, entry) => sum + (entry.isFile() ? entry.size : 0), 0) / 2 ** 20;
+  console.log(`The package is ${mib.toFixed(1)} MiB as installed.`);
+  assert.ok(mib < MOST_MIB, `It has to stay under ${MOST_MIB} MiB.`);
+}
+
+/** The code in a bundle's folder, and all that it loads from `dist/vendor`. */
+function codeLoadedBy(folder) {
+  const files = new Set(readdirSync(folder).flatMap((file) => (/\.c?js$/.test(file) ? join(folder, file) : [])));
+  const code = [];
+  for (const file of files) {
+    code.push(readFileSync(file, 'utf8'));
+    for (const [, path] of code.at(-1).matchAll(/\("(\.[^"]*\.cjs)"\)/g)) files.add(join(dirname(file), path));
+  }
+  return code;
+}
+
+/** Holds a bundle's SBOM against its code, where a comment says where each package begins, and against the lockfile. */
 function checkSbom(folder) {
   const { packages: locked } = JSON.parse(readFileSync('package-lock.json', 'utf8'));
-  const code = readdirSync(folder)
-    .filter((file) => /\.c?js$/.test(file))
-    .map((file) => readFileSync(join(folder, file), 'utf8'));
-  const paths = code.flatMap((text) => text.match(/(?<=^\/\/ )(?:\S*\/)?node_modules\/(?:@[^/]+\/)?[^/]+/gm) ?? []);
-  // The console is minified, and has no such comments.
+  const paths = codeLoadedBy(folder).flatMap((text) => text.match(/(?<=\/\*! )\S*node_modules\/\S+/g) ?? []);
+  // The console has no such comments.
   const bundled = [...paths, ...CONSOLE_PACKAGES.map((name) => `node_modules/${name}`)].map(
     (path) => `${path.split('node_modules/').at(-1)}@${locked[path].version}`,
   );
@@ -247,6 +273,7 @@ try {
   }
   checkAlone(join(work, 'alone'), source);
   const installed = join(work, 'alone', 'node_modules', manifest.name);
+  checkSize(installed);
   checkLinks(installed);
   for (const bundle of ['admin', 'gateway']) checkSbom(join(installed, 'dist', bundle));
   await checkGateway(join(work, 'alone'), layoutFrom(port));

@@ -18,7 +18,8 @@ if (!installed || outdated) {
 }
 
 const sources = ['package-lock.json', 'tsconfig.json', ...['libs', 'src', 'examples', 'scripts'].flatMap(filesIn)];
-const builtAt = changedAt('dist/gateway/main.js');
+// The build writes it last.
+const builtAt = changedAt('dist/gateway/THIRD-PARTY-NOTICES.txt');
 if (sources.some((path) => !path.endsWith('.spec.ts') && changedAt(path) > builtAt)) {
   console.error('Building...');
   run('node scripts/build.js');

@@ -4,9 +4,9 @@ import { basename, join } from 'node:path';
 
 const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 
-/** The files that left code in a build's output. esbuild also reads files that it then drops whole. */
-export const bundledFiles = ({ outputs }) =>
-  Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0));
+/** The files that left code in some of a build's outputs. esbuild also reads files that it then drops whole. */
+export const bundledFiles = (outputs) =>
+  outputs.flatMap(({ inputs }) => Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0));
 
 /** Writes the SBOM and the licence notices of a bundle that was made of these files. */
 export function writeInventory(bundleFolder, files) {
