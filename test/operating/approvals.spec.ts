@@ -2,6 +2,7 @@ import { BroadcastAdminModule } from 'nestjs-redis-broadcast/admin';
 import { z } from 'zod';
 import { DOCUMENT_SCHEMAS } from '../../libs/broadcast-admin/src/http/openapi/schemas.js';
 import { KEY_A, leaksIn, MASK, startWatchedRedis, type WatchedRedis } from '../secrets/support.js';
+import { startCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { type Instance, startInstance } from '../support/instance.js';
 import { launch } from '../support/process.js';
@@ -225,6 +226,30 @@ test("a request's secrets are masked and sealed, and are refused by an admin tha
   expect([prices.value.password, leaksIn(redis.traffic())]).toEqual(['marlin-over', []]);
 });
 
+test('the events of a document that is not searched for secrets have only paths', async () => {
+  const { as, ask, approve, events } = await openPrices({
+    secrets: false,
+    initial: { tea: 3, password: '' },
+    isStored: false,
+  });
+  await approve(await ask('PATCH ~', { tea: 4 }));
+  await as('oncall', 'PATCH ~?immediate=true&reason=INC-1', { tea: 6 });
+  const ofRequests = (await events()).filter(({ type }) => type.startsWith('request.'));
+  expect(ofRequests.map(({ diff }) => diff)).toEqual(Array(3).fill([{ path: ['tea'] }]));
+});
+
+test('on a Cluster, under a namespace, a request is filed and approved', async () => {
+  const { nodes } = await startCluster();
+  const root = { redis: { cluster: nodes.map(({ port }) => ({ host: '127.0.0.1', port })) }, namespace: 'shop' };
+  const prices = await (await startInstance(root.redis, 'a', root)).store.open('prices:0', { initial: { tea: 3 } });
+  const { call } = await startOps('', [BroadcastAdminModule.register(SETTINGS)], undefined, root);
+  const as = (name: string) => ({ authorization: `Bearer ${tokenOf(name)}` });
+  const { request } = (await call('PATCH', '/config/documents/prices:0', { tea: 4 }, as('ann'))).json;
+  expect((await call('GET', '/config/requests', undefined, as('bob'))).json.requests).toEqual([request]);
+  await call('POST', `/config/requests/${request.id}/approve`, undefined, as('bob'));
+  expect(prices.value).toEqual({ tea: 4 });
+});
+
 test('what is named a secret later is masked in a request too', async () => {
   const { key, ask, waiting } = await openPrices();
   await ask('PATCH ~', { tea: 4 });
@@ -260,6 +285,17 @@ test('identify gives the names, and a caller without one can neither ask nor app
   expect(await call('POST', approval, undefined, { 'x-changed-by': 'bob' })).toMatchObject(nameless);
   expect(await call('POST', approval, undefined, { 'x-user': 'ann' })).toMatchObject({ status: 403 });
   expect(await call('POST', approval, undefined, { 'x-user': 'dee' })).toMatchObject({ status: 200 });
+});
+
+test("identify gives a caller's documents, and one that gives them in the wrong form opens none", async () => {
+  const { key } = await openPrices();
+  const identify = ({ headers }) => ({ role: 'read' as const, documents: JSON.parse(headers['x-documents']) });
+  const guards = [{ canActivate: () => true }];
+  const { call } = await startOps(redis.url, [BroadcastAdminModule.register({ documents: ['*'], guards, identify })]);
+  const read = (documents) =>
+    call('GET', `/config/documents/${key}`, undefined, { 'x-documents': JSON.stringify(documents) });
+  const answers = await Promise.all([['prices:*'], ['flags'], [], null, 'flags'].map(read));
+  expect(answers.map(({ status }) => status)).toEqual([200, 404, 404, 500, 500]);
 });
 
 test.each([

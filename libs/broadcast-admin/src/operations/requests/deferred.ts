@@ -70,7 +70,8 @@ export async function resume(
   if (replay) {
     const now = await changes.rehearse(replay.change, { force: true }).catch((error: unknown) => {
       const problem = problemOf(error);
-      if (problem?.status !== 404) throw error;
+      // What it names is gone, or its time has passed.
+      if (problem?.status !== 404 && problem?.status !== 400) throw error;
       if (!fields) throw refusal(409, `The request can no longer be carried out. ${problem.detail}`);
     });
     if (now && effectOf(now) === replay.effect) {

@@ -40,6 +40,10 @@ function keptOf(options: ServerOptions): Api.ChangeRequest['options'] {
   return { stages, bakeMs, minSamples, ignore, manual, immediate, force, expect, add, apply, overwrite };
 }
 
+function eventOf(type: RequestEvent['type'], { id, key, by, reason, diff }: Api.ChangeRequest): RequestEvent {
+  return { id: `${id}-${type}`, type, key, by, reason, diff, requestId: id };
+}
+
 /** A pipeline applies every file, and nobody has to approve those that change nothing. */
 const changesNothing = (change: ServerChange, { revision, problem, before, after }: Rehearsal): boolean =>
   isValueChange(change) && revision > 0 && problem === undefined && isEquivalent(before, after);
@@ -64,7 +68,7 @@ export class Requests implements Api.RequestsApi {
     const [reason, { diff, revision }] = [reasonOf(change, options), preview];
     if (this.bypasses(change, options)) {
       // First, so that no such change can miss the feed.
-      await this.setup.feed.recordEvent({ id: `${newId()}-bypassed`, type: 'request.bypassed', key, by, reason, diff });
+      await this.record({ id: `${newId()}-bypassed`, type: 'request.bypassed', key, by, reason, diff });
       return changes.make(change, options);
     }
     if (changesNothing(change, rehearsal)) return changes.confirm(rehearsal, options);
@@ -74,7 +78,7 @@ export class Requests implements Api.RequestsApi {
     const [at, expiresAt] = [0, LAPSE_MS].map((ms) => new Date(Date.now() + ms).toISOString()) as [string, string];
     const asked = { key, kind: kindOf(change), by, author, reason, options: keptOf(options) };
     const request = await this.file({ id: newId(), ...asked, at, expiresAt, revision, diff, warnings }, deferred);
-    await this.record('request.created', request, { by: request.by, reason });
+    await this.record(eventOf('request.created', request));
     return { request };
   }
 
@@ -113,7 +117,7 @@ export class Requests implements Api.RequestsApi {
         const made = await this.carryOut(request, decision.by, timeoutMs);
         await Promise.all([
           this.setup.store.decide(request, decision),
-          this.record('request.approved', request, { by: request.by, reason: request.reason, approvedBy: decision.by }),
+          this.record({ ...eventOf('request.approved', request), approvedBy: decision.by }),
         ]).catch((error: Error) => {
           const detail = `The change is made, but the request may still be listed. If so, reject it. ${error.message}`;
           throw new AdminError({ status: 503, detail, inDoubt: true });
@@ -128,7 +132,7 @@ export class Requests implements Api.RequestsApi {
       const request = await this.get(id);
       const decision = this.decision('rejected', reason);
       await this.whileClaimed(id, () => this.setup.store.decide(request, decision));
-      await this.record('request.rejected', request, { by: decision.by, reason });
+      await this.record({ ...eventOf('request.rejected', request), by: decision.by, reason });
       return { ...request, decision };
     });
   }
@@ -218,12 +222,10 @@ export class Requests implements Api.RequestsApi {
     return { outcome, by: this.setup.by ?? 'admin', at: new Date().toISOString(), reason };
   }
 
-  private record(
-    type: RequestEvent['type'],
-    { id, key, diff }: Api.ChangeRequest,
-    names: Pick<RequestEvent, 'by' | 'reason' | 'approvedBy'>,
-  ): Promise<void> {
-    return this.setup.feed.recordEvent({ id: `${id}-${type}`, type, key, requestId: id, diff, ...names });
+  /** Events leave Redis through webhooks, so a document that is not searched for secrets gives only paths. */
+  private async record({ diff, ...event }: RequestEvent): Promise<void> {
+    const { isSearched } = (await this.setup.setupOf(event.key).open()).traits;
+    await this.setup.feed.recordEvent({ ...event, diff: isSearched ? diff : diff?.map(({ path }) => ({ path })) });
   }
 
   /** A holder may have named another secret since they were filed. */
