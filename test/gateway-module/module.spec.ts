@@ -13,7 +13,7 @@ import {
 } from 'nestjs-redis-broadcast/gateway';
 import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
-import { route, TOKEN } from '../support/gateway.js';
+import { launchGateway, route, TOKEN } from '../support/gateway.js';
 import { request, startUpstream } from '../support/http.js';
 import { startRedis } from '../support/redis.js';
 import { defer, tempDir } from '../support/scope.js';
@@ -92,6 +92,49 @@ it("serves a stored route behind an injected filter, and leaves the app's own se
 
   await app.close();
   for (const port of Object.values(gateway.ports)) await expect(request(port, {})).rejects.toThrow('ECONNREFUSED');
+});
+
+const tokens = {
+  ann: { token: 'ann-token-0123456789', role: 'write' },
+  bob: { token: 'bob-token-0123456789', role: 'write' },
+};
+
+it('changes routes under approval one request at a time, from its own command line', async () => {
+  const [redis, shop] = [await startRedis(), await startUpstream('shop')];
+  await redis.client.set('gateway:routes', JSON.stringify([route('old', shop)]));
+  const options = { port: 0, token: TOKEN, tokens, approval: ['gateway:routes'] };
+  const { gateway, get, admin } = await start(redis.url, { admin: options });
+  const cli = async (name: string, ...args: string[]) => {
+    const env = { ADMIN_URL: `http://127.0.0.1:${gateway.ports.admin}`, ADMIN_TOKEN: tokens[name].token };
+    const child = launchGateway(args, env);
+    return { code: (await child.ended).code, output: child.output };
+  };
+  expect((await admin('PUT', '/routes/new', route('new', shop))).json.detail).toContain('a caller with a name');
+  expect((await admin('PUT', '/services', { shop: [shop.url] })).status).toBe(200);
+
+  const headers = { authorization: `Bearer ${tokens.ann.token}` };
+  await request(gateway.ports.admin, {
+    method: 'PUT',
+    path: '/routes/new',
+    body: JSON.stringify(route('new', shop)),
+    headers,
+  });
+  const removal = await cli('ann', 'routes', 'delete', 'old', '-m', 'retired');
+  const [first, second] = (await admin('GET', '/requests')).json.requests;
+  expect(removal).toEqual({ code: 2, output: expect.stringContaining(second.id) });
+  expect([(await get('/old')).status, (await get('/new')).status]).toEqual([200, 404]);
+  for (const { id } of [second, first]) expect(await cli('bob', 'approve', id)).toMatchObject({ code: 0 });
+  expect([(await get('/old')).status, (await get('/new')).status]).toEqual([404, 200]);
+  expect((await cli('bob', 'log')).output).toMatch(/changed gateway:routes .*approved by .*bob.*\n +Reason: retired/);
+});
+
+it.each([
+  ['"approval" needs "tokens"', { token: TOKEN, approval: ['*'] }],
+  ['"routes", which is not among its documents (gateway:routes', { tokens, approval: ['routes'] }],
+  ['two of the tokens are the same', { token: tokens.ann.token, tokens }],
+])('does not start: %s', async (cause, admin) => {
+  const app = await create((await startRedis()).url, { admin: { port: 0, ...admin } });
+  await expect(app.init()).rejects.toThrow(cause);
 });
 
 it('takes a predicate and a key resolver, and routes from the app with no admin API', async () => {

@@ -137,6 +137,8 @@ describe('set', () => {
     await eu.override({ pool: 2 }, { forMs: HOUR });
     const wholly = await sh(`cli set ${key} pool=30`);
     expect(wholly).toMatchObject({ code: 2, out: expect.stringContaining('changed the value on no instance') });
+    const staged = await sh(`cli set ${key} pool=40 --stages 1 --bake 50ms --min-samples 0`);
+    expect(staged).toMatchObject({ code: 2, out: expect.stringContaining('changed the value on no instance') });
   });
 
   test('rolls an override out', async () => {

@@ -1,6 +1,7 @@
 // Words that the command line and the console have in common.
 import type { FleetReport, HistoryEntry, InstanceReport, Override, Samples, Stage } from 'nestjs-redis-broadcast';
 import { spellDuration, spellTime } from './times.js';
+import { memberOf } from './values/json.js';
 
 export const numeral = (count: number): string => count.toLocaleString('en');
 
@@ -63,9 +64,9 @@ export function describeEffects(instances: InstanceReport[]): string[] {
 
 export const HIDDEN_EVERYWHERE = 'It is stored, but has changed the value on no instance, because overrides hide it.';
 
-/** Nothing else keeps a change that every instance has applied from being converged. */
-export const isHiddenEverywhere = ({ converged, instances }: FleetReport): boolean =>
-  !converged && instances.some(({ hidden }) => hidden) && instances.every(({ status }) => status === 'applied');
+/** Also of a rollout that is promoted. Each holder's `result` says whether its value has stayed the same. */
+export const isHiddenEverywhere = ({ instances }: Pick<FleetReport, 'instances'>): boolean =>
+  instances.some(({ hidden }) => hidden) && instances.every(({ result }) => memberOf(result, 'isUnchanged') === true);
 
 /** A line for each reason, if holders gave several. The message of a refusal has only the first. */
 export function describeRefusals(instances: InstanceReport[] = []): string[] {

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { refusal } from '../contract/problem.js';
 import { type Digests, LastApply } from './last-apply.js';
 import { hasEndedBy } from './overrides.js';
+import { timeOf } from './redis-time.js';
 
 export const BACKUP_FORMAT = 1;
 
@@ -85,7 +86,8 @@ export class Backups {
   async missingOverrides({ key, overrides }: BackupEntry): Promise<string[]> {
     if (!overrides) return [];
     const { overrides: present = [] } = await (await this.store.operate(key)).read();
-    const unended = overrides.filter((one) => !hasEndedBy(one, Date.now()));
+    const now = await timeOf(this.redis);
+    const unended = overrides.filter((one) => !hasEndedBy(one, now));
     return unended.map(({ id }) => id).filter((id) => !present.some((one) => one.id === id));
   }
 

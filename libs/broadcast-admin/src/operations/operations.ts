@@ -18,6 +18,7 @@ import { holderOf, holdersByKey, type Member, membersOf } from './holders.js';
 import { ListingCache } from './listing-cache.js';
 import { hasEndedBy } from './overrides.js';
 import { withProblems } from './problems.js';
+import { timeOf } from './redis-time.js';
 import { REQUEST_KEYS, RequestStore } from './requests/request-store.js';
 import { Requests } from './requests/requests.js';
 
@@ -87,13 +88,14 @@ export class Operations implements Api.AdminApi {
   documents(): Promise<Api.DocumentSummary[]> {
     return withProblems(async () => {
       const [listings, members] = await Promise.all([this.listings.list(), membersOf(this.fleet)]);
+      const now = listings.some(({ overrides }) => overrides) ? await timeOf(this.redis) : 0;
       const stored = new Map(listings.map((listing) => [listing.key, listing]));
       const holders = holdersByKey(members.filter(({ lost }) => !lost));
       const lost = holdersByKey(members.filter(({ lost }) => lost));
       const keys = [...new Set([...stored.keys(), ...holders.keys()])].filter(this.listsDocument);
       return keys.sort().map((key) => {
         const listing = stored.get(key);
-        const overrides = listing?.overrides?.filter((override) => !hasEndedBy(override, Date.now())).length;
+        const overrides = listing?.overrides?.filter((override) => !hasEndedBy(override, now)).length;
         const { instances, ...convergence } = convergenceOf(holders.get(key) ?? [], listing);
         return {
           key,

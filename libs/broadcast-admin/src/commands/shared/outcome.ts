@@ -4,6 +4,7 @@ import type { RolloutStatus } from 'nestjs-redis-broadcast';
 import { type ChangeResult, hasEnded, isRequest, isRollout, type RevisionsApi } from '../../contract/api.js';
 import { allApplied } from '../../contract/convergence.js';
 import { hasStatus } from '../../contract/problem.js';
+import { HIDDEN_EVERYWHERE, isHiddenEverywhere } from '../../contract/words.js';
 import { effectLines, renderReport } from '../terminal/fleet.js';
 import { exitWith, type OutputOptions, print } from '../terminal/output.js';
 import { renderProgress, renderRollout } from '../terminal/rollout.js';
@@ -45,9 +46,11 @@ export async function reportResult(
   const rollout = await follow(result.rollout, document.api, say);
   say(renderRollout(rollout, document.name));
   for (const line of effectLines(rollout.instances)) say(line);
+  const isHidden = isHiddenEverywhere(rollout);
+  if (isHidden) say(styled('yellow', HIDDEN_EVERYWHERE));
   if (rollout.state === 'promoted') sayId();
   const isSomeBehind = rollout.instances.length > 0 && !allApplied(rollout.instances.map(({ status }) => status));
-  exitWith(rollout.state === 'aborted' ? 'failed' : isSomeBehind ? 'not converged' : 'done');
+  exitWith(rollout.state === 'aborted' ? 'failed' : isSomeBehind || isHidden ? 'not converged' : 'done');
   return { rollout, overrideId };
 }
 
