@@ -63,7 +63,7 @@ test.each(['restarted empty', 'flushed'])('%s: one gap each, and the revision st
   await eventually(async () => expect(await redis.client.get('flags')).toBe('{"n":2}'));
   await healthy(a, b);
   expect(await b.flags.refresh()).toMatchObject({ converged: true, revision: 2, revisionId });
-  expect([causes(a), causes(b)]).toEqual([['wiped'], ['wiped']]);
+  await eventually(() => expect([causes(a), causes(b)]).toEqual([['wiped'], ['wiped']]));
 });
 
 test('an edit right after a wipe builds on the lost revision', async () => {

@@ -72,3 +72,44 @@ test("a new document's first write does not wait where Redis has kept the fleet"
   await a.update((n) => n + 1);
   await eventually(() => expect(b.value).toBe(1));
 });
+
+describe('among many documents at rest', () => {
+  const keys = Array.from({ length: 300 }, (_, n) => `tenant:${n}`);
+
+  /** Resolves once a sweep has come and gone without most of the documents being read. */
+  async function startResting(ids: string[]) {
+    const redis = await startRedis();
+    await redis.client.mset(keys.slice(1).flatMap((key) => [key, '{"n":1}']));
+    const instances = await Promise.all(ids.map((id) => startInstance(redis.url, id)));
+    const open = ({ store }) => Promise.all(keys.map((key) => store.open(key, { initial: { n: 0 } })));
+    const held = await Promise.all(instances.map(open));
+    const calls = async (name: string) =>
+      Number(new RegExp(`cmdstat_${name}:calls=(\\d+)`).exec(await redis.client.info('commandstats'))?.[1] ?? 0);
+    await eventually(async () => {
+      const [sweeps, reads] = [await calls('mget'), await calls('get')];
+      await eventually(async () => expect(await calls('mget')).toBeGreaterThan(sweeps + 3));
+      expect((await calls('get')) - reads).toBeLessThan(keys.length / 5);
+    });
+    return { redis, instances, held };
+  }
+
+  test("another program's writes are seen, and what Redis loses is written back", async () => {
+    const { redis, held } = await startResting(['a', 'b']);
+    const record = await redis.client.hget('{tenant:280}:revision', 'id');
+    await redis.client.mset('tenant:0', '{"n":2}', 'tenant:299', '{"n":3}');
+    await redis.client.del('tenant:290', '{tenant:280}:revision');
+    await eventually(async () => {
+      expect(held.flatMap((documents) => [documents[0].value.n, documents[299].value.n])).toEqual([2, 3, 2, 3]);
+      expect(await redis.client.get('tenant:290')).toBe('{"n":1}');
+      expect(await redis.client.hget('{tenant:280}:revision', 'id')).toBe(record);
+    });
+    expect(await held[0][150].set({ n: 4 })).toMatchObject({ converged: true, instances: [{}, {}] });
+  });
+
+  test.each([0, 1])('the other holder goes on looking when number %i has left', async (leaver) => {
+    const { redis, instances, held } = await startResting(['a', 'b']);
+    await instances[leaver].close();
+    await redis.client.set('tenant:200', '{"n":5}');
+    await eventually(() => expect(held[1 - leaver][200].value).toEqual({ n: 5 }));
+  });
+});

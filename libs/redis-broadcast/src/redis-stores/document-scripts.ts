@@ -83,6 +83,16 @@ return { fingerprint, rollout or '', record, fingerprint ~= ARGV[2] and fingerpr
 );
 
 /**
+ * KEYS: the keys of some documents, then their records
+ * Reply: how many of all these exist, and the fingerprints of the keys, joined by commas
+ */
+export const SWEEP = new RedisScript<[existing: number, fingerprints: string]>(`
+local texts = redis.call('MGET', unpack(KEYS, 1, #KEYS / 2))
+for n = 1, #texts do texts[n] = texts[n] and redis.sha1hex(texts[n]) or '' end
+return { redis.call('EXISTS', unpack(KEYS)), table.concat(texts, ',') }
+`);
+
+/**
  * Compare-and-set: makes a revision current and tells the holders, if neither the record nor the key has changed.
  *
  * KEYS: those of the document, then its kinds of holders, its queue, its leases, its outbox, and a key for scratch work

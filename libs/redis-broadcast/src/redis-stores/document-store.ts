@@ -1,3 +1,4 @@
+import { isCluster } from '../redis/clients.js';
 import type { CommandConnection } from '../redis/command-connection.js';
 import type { Argument } from '../redis/connection.js';
 import { LUA_NOW, RedisScript } from '../redis/script.js';
@@ -6,6 +7,7 @@ import type { Settings } from '../settings/settings.js';
 import type {
   Commit,
   DocumentStore,
+  Expectation,
   HistoryLimits,
   HolderRecord,
   Observation,
@@ -15,7 +17,7 @@ import { entryOf, type Revision, type RevisionEntry } from '../stores/revision.j
 import { type Rope, ropeOf } from '../stores/rope.js';
 import { pack, unpack } from '../stores/splice.js';
 import { DocumentKeys } from './document-keys.js';
-import { COMMIT, INSPECT } from './document-scripts.js';
+import { COMMIT, INSPECT, SWEEP } from './document-scripts.js';
 import { ARCHIVE, PURGE, TRIM, UNDO_CHAIN } from './history-scripts.js';
 import { ADD_HOLDER, QUEUE_UP, READ_HOLDERS, REMOVE_HOLDERS } from './holder-scripts.js';
 import { TAKE_TURN } from './read-turns.js';
@@ -50,6 +52,18 @@ export class RedisDocumentStore implements DocumentStore {
     const stored = record ? revisionOf(record.toString()) : known?.stored;
     const unreadable = obstacleIn(fingerprint, documentBytes);
     return { stored, fingerprint, bytes: isSameKey ? known?.bytes : bytes, unreadable, rolloutId };
+  }
+
+  async doubtfulAmong(documents: readonly Expectation[]): Promise<number[]> {
+    const all = [...documents.keys()];
+    // No command reaches the keys of several slots.
+    if (isCluster(this.connection.client)) return all;
+    const keys = documents.map(({ key }) => this.keys(key));
+    const names = [...keys.map(({ value }) => value), ...keys.map((each) => each.side('revision'))];
+    const [existing, joined] = await this.connection.run(SWEEP, names);
+    const fingerprints = joined.split(',');
+    const expected = documents.filter(({ hasRecord }) => hasRecord).length + fingerprints.filter(Boolean).length;
+    return existing === expected ? all.filter((n) => (documents[n]?.fingerprint ?? '') !== fingerprints[n]) : all;
   }
 
   async commit(key: string, commit: Commit): Promise<string[] | undefined> {

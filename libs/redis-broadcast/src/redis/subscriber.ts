@@ -33,6 +33,8 @@ export class Subscriber implements Subscriptions {
   private client?: RedisNodeClient;
   private timer?: NodeJS.Timeout;
   private heartbeats = 0;
+  /** Some topic may not be confirmed on the present connection. */
+  private hasDoubts = true;
 
   constructor(private readonly options: SubscriberOptions) {
     this.link = new Link(options.dial, options.timing, {
@@ -104,14 +106,16 @@ export class Subscriber implements Subscriptions {
   /** An idle link that has stalled looks healthy until it owes a reply. */
   private check(): void {
     if (++this.heartbeats % HEARTBEATS_PER_PING === 0) this.client?.ping().catch(() => undefined);
-    void this.confirmAll();
+    if (this.hasDoubts) void this.confirmAll();
   }
 
   private readonly confirmAll = coalesce(async () => {
+    this.hasDoubts = false;
     const topics = [...this.topics.channel.values(), ...this.topics.pattern.values()];
     const unconfirmed = topics.filter(({ confirmedOn }) => confirmedOn !== this.client);
     await Promise.all(unconfirmed.map((topic) => this.confirm(topic)));
     if (this.client?.status === 'ready') this.options.onState(topics.find(({ refusal }) => refusal)?.refusal?.message);
+    else this.hasDoubts = true;
   });
 
   private async confirm(topic: Topic): Promise<void> {
@@ -123,6 +127,7 @@ export class Subscriber implements Subscriptions {
       topic.refusal = undefined;
     } catch (error) {
       const failure = redisFailure(error);
+      this.hasDoubts = true;
       topic.refusal = failure.code === 'REDIS_REFUSED' ? failure : undefined;
     }
   }

@@ -57,17 +57,19 @@ export abstract class Connection {
     await sleep(ms, undefined, { signal: this.closing.signal }).catch(() => undefined);
   }
 
-  /** Runs `task` on each heartbeat and after each reconnect. While it fails, `part` is unhealthy. */
-  everyHeartbeat(part: string, task: () => Promise<unknown>): () => void {
-    let busy = false;
+  /** Runs `task` on each heartbeat and after each reconnect. While it fails, `part` is unhealthy. It gives nothing if it has no work. */
+  everyHeartbeat(part: string, task: () => Promise<unknown> | undefined): () => void {
+    let [busy, isFailing] = [false, false];
     const finish = (cause?: string): void => {
-      busy = false;
+      [busy, isFailing] = [false, cause !== undefined];
       if (this.ticks.has(tick)) this.health.report(part, cause);
     };
     const tick = (): void => {
       if (busy) return;
+      const work = task();
+      if (!work) return isFailing ? finish() : undefined;
       busy = true;
-      task().then(
+      work.then(
         () => finish(),
         (error: unknown) => finish(messageOf(error)),
       );

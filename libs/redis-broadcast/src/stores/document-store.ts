@@ -16,6 +16,12 @@ export interface Observation {
   rolloutId?: string;
 }
 
+/** What a sweep compares of a document. */
+export interface Expectation extends Pick<Observation, 'fingerprint'> {
+  key: string;
+  hasRecord: boolean;
+}
+
 /** A revision and its bytes. */
 export interface Stored {
   revision: Revision;
@@ -93,6 +99,9 @@ export interface HistoryLimits {
 export abstract class DocumentStore {
   /** Gives `known` itself if nothing has changed. Neither what `known` has nor `expected` is sent again. */
   abstract inspect(key: string, known?: Observation, expected?: { hash: string; bytes: Rope }): Promise<Observation>;
+
+  /** The positions of the documents that may no longer be as expected. For small values. */
+  abstract doubtfulAmong(documents: readonly Expectation[]): Promise<number[]>;
 
   /** Gives the holders' process ids if the revision is in the store, through this call or one whose reply was lost. */
   abstract commit(key: string, commit: Commit): Promise<string[] | undefined>;

@@ -2,6 +2,7 @@ import type { Settings } from '../settings/settings.js';
 import {
   type Commit,
   type DocumentStore,
+  type Expectation,
   type HistoryLimits,
   type HolderRecord,
   isOtherKind,
@@ -60,6 +61,14 @@ export class MemoryDocumentStore implements DocumentStore {
   inspect(key: string, known?: Observation): Promise<Observation> {
     const found = this.observe(key);
     return Promise.resolve(known && isSame(known, found) && known.rolloutId === found.rolloutId ? known : found);
+  }
+
+  doubtfulAmong(documents: readonly Expectation[]): Promise<number[]> {
+    const isAsExpected = ({ key, fingerprint, hasRecord }: Expectation): boolean => {
+      const found = this.observe(key);
+      return found.fingerprint === fingerprint && (found.stored !== undefined) === hasRecord;
+    };
+    return Promise.resolve(documents.flatMap((each, n) => (isAsExpected(each) ? [] : n)));
   }
 
   commit(key: string, commit: Commit): Promise<string[] | undefined> {

@@ -4,6 +4,7 @@ import { BroadcastError } from '../../common/errors.js';
 import type { DocumentStatus } from '../../fleet/document-status.js';
 import { Holder } from '../holder/holder.js';
 import { Readiness } from '../holder/readiness.js';
+import { Upkeep } from '../holder/upkeep.js';
 import { checkKey, define, isSameDefinition } from '../replica/definition.js';
 import type { Apply, ApplyContext } from '../replica/types.js';
 import { resolvePolicy } from '../rollout/policy.js';
@@ -15,7 +16,6 @@ import type { LiveDocument } from './live-document.js';
 interface Open {
   holder: Holder<unknown>;
   readiness: Readiness<unknown>;
-  stopHeartbeats: () => void;
 }
 
 /** Something that is made from a document's value, and lasts until shutdown. */
@@ -32,11 +32,13 @@ export class OpenDocuments {
   private readonly closing = new Map<string, Promise<void>>();
   private readonly decorated = new Map<string, Apply<unknown>[]>();
   private readonly dependents: Dependent<unknown>[] = [];
+  private readonly upkeep: Upkeep;
   private absenceDeadline = -Infinity;
   private hasBooted = false;
   private isShutDown = false;
 
   constructor(private readonly services: DocumentServices) {
+    this.upkeep = new Upkeep(services);
     services.continuity.onBreak(() => void this.catchUp());
     services.app.onDraining(() => Promise.all(this.all.map(({ holder }) => holder.participant.leave())));
   }
@@ -114,7 +116,7 @@ export class OpenDocuments {
     const { services } = this;
     const definition = await define(key, options, services.settings);
     if (options.rollout) resolvePolicy(options.rollout);
-    const holder = new Holder(definition, services);
+    const holder = new Holder(definition, services, () => this.upkeep.wake(key));
     const readiness = new Readiness(holder);
     await this.closing.get(key);
     try {
@@ -126,12 +128,15 @@ export class OpenDocuments {
       await holder.close();
       throw error;
     }
-    const onHeartbeat = (): Promise<void> => holder.onHeartbeat().then(() => readiness.compareWithPeers());
-    const open = {
-      holder,
-      readiness,
-      stopHeartbeats: services.connection.everyHeartbeat(`document:${key}`, onHeartbeat),
-    };
+    const open = { holder, readiness };
+    this.upkeep.add(key, {
+      onHeartbeat() {
+        const work = holder.onHeartbeat();
+        return readiness.hasBootedBehind ? Promise.resolve(work).then(() => readiness.compareWithPeers()) : work;
+      },
+      rest: () => holder.rest(),
+      auditSoon: () => holder.auditSoon(),
+    });
     this.held.set(key, open);
     if (this.isShutDown) await this.close(key, open);
     return new HeldDocument(holder, () => this.close(key, open));
@@ -149,7 +154,7 @@ export class OpenDocuments {
 
   private async close(key: string, open: Open): Promise<void> {
     if (this.held.get(key) !== open) return this.closing.get(key);
-    open.stopHeartbeats();
+    this.upkeep.delete(key);
     this.held.delete(key);
     this.opening.delete(key);
     const closing = open.holder.close().finally(() => this.closing.delete(key));

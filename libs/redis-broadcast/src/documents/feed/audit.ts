@@ -19,6 +19,10 @@ export class EventAudit {
     private readonly timing: Timing,
   ) {}
 
+  get isIdle(): boolean {
+    return !this.hasNews && this.seenAt.size === 0;
+  }
+
   /** Something may have been stored. While nothing is, the audit sends nothing. */
   noteNews(): void {
     this.hasNews = true;

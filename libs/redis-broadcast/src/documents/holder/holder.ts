@@ -9,11 +9,13 @@ import type { HolderRecord, Observation } from '../../stores/document-store.js';
 import { includes, INITIAL_ID } from '../../stores/revision.js';
 import { pack, unpack } from '../../stores/splice.js';
 import { EventAudit } from '../feed/audit.js';
+import { isTimed } from '../layers/overrides.js';
 import { accessTo, type DocumentAccess } from '../peers/access.js';
 import { holdingName } from '../peers/directory.js';
 import { announcedRevisionId } from '../peers/peers.js';
 import type { InUse } from '../peers/standing.js';
 import { type Ask, type Notice, stampOf } from '../record/notice.js';
+import type { Reading } from '../record/reconciler.js';
 import type { Definition } from '../replica/definition.js';
 import { Replica } from '../replica/replica.js';
 import type { Apply } from '../replica/types.js';
@@ -24,6 +26,7 @@ import { entryOf } from './entry.js';
 import { keepTime } from './fold.js';
 import { Responder } from './responder.js';
 import { Snapshot } from './snapshot.js';
+import { LARGEST_SWEPT_BYTES, type Rest } from './upkeep.js';
 import { Voter } from './voter.js';
 
 const AUDIT_HEARTBEATS = 2;
@@ -50,10 +53,15 @@ export class Holder<Value> {
   private heartbeats = 0;
   /** What the holders on this channel were last told that Redis holds. */
   private told?: string;
+  /** The reading that the last audit confirmed. */
+  private audited?: Reading;
+  private isAuditUrgent = false;
 
   constructor(
     readonly definition: Definition<Value>,
     private readonly services: DocumentServices,
+    /** Something has happened that may need a heartbeat. */
+    private readonly wake: () => void,
   ) {
     const { key, format, options } = definition;
     const { settings } = services;
@@ -64,7 +72,10 @@ export class Holder<Value> {
         review: async (version) => this.replica.summaryOf(await this.replica.check(version, false)),
       },
     });
-    this.replica = new Replica(definition, this.access);
+    this.replica = new Replica(definition, this.access, (status) => {
+      services.presence.setDocument(key, status);
+      wake();
+    });
     this.voter = new Voter(definition, this.access, this.replica);
     this.participant = new Participant(definition, this.access, this.replica);
     this.responder = new Responder(services);
@@ -83,6 +94,27 @@ export class Holder<Value> {
   get isInStep(): boolean {
     const { connection, subscriptions } = this.services;
     return !this.#isStale && connection.connected && subscriptions.connected;
+  }
+
+  get key(): string {
+    return this.definition.key;
+  }
+
+  /** Nothing unless its key says all that there is to know, and is cheap to hash. */
+  rest(): Rest | undefined {
+    const { key, replica, participant } = this;
+    const { reading } = this.access.reconciler;
+    const { fingerprint, stored, bytes } = reading.seen;
+    const isWell = ['applied', 'absent'].includes(replica.state.status.state) && reading.key.is !== 'unusable';
+    const isBusy = participant.isConcerned || reading.newest?.overrides?.some(isTimed);
+    if (!isWell || isBusy || (bytes?.length ?? 0) > LARGEST_SWEPT_BYTES) return undefined;
+    const isAudited = this.audited === reading && this.eventAudit.isIdle;
+    if (!isAudited && this.services.directory.isAuditor(key)) return undefined;
+    return { key, fingerprint, hasRecord: stored !== undefined, isAudited };
+  }
+
+  auditSoon(): void {
+    this.isAuditUrgent = true;
   }
 
   async loadSnapshot(): Promise<void> {
@@ -120,6 +152,7 @@ export class Holder<Value> {
     const adding = this.replica.addApplies(applies).catch((error: unknown) => Promise.reject(this.noteStale(error)));
     this.#entry = entryOf(definition, services.settings, true);
     services.directory.enter(definition.key, this.entry);
+    this.wake();
     await Promise.all([adding, services.directory.list(definition.key).catch(this.warn)]);
     this.afterSettling();
     await services.presence.announceDocuments();
@@ -130,6 +163,7 @@ export class Holder<Value> {
     const { presence, directory } = this.services;
     this.#isStale = true;
     this.eventAudit.noteNews();
+    this.wake();
     if (!presence.joined) return;
     const listing = directory.list(this.definition.key).catch(this.warn);
     await Promise.all([this.learnSecrets(), listing, this.sync().catch(this.warn)]);
@@ -144,6 +178,7 @@ export class Holder<Value> {
   async settle(): Promise<void> {
     await this.replica.settle().catch((error: unknown) => Promise.reject(this.noteStale(error)));
     this.afterSettling();
+    this.wake();
   }
 
   /** Puts a revision to use that this instance has just written. Never rejects. */
@@ -169,21 +204,20 @@ export class Holder<Value> {
     return outcome;
   }
 
-  /** An idle holder that is not the auditor sends nothing. Nothing here waits for the app's `apply`. */
-  async onHeartbeat(): Promise<void> {
-    const { key } = this.definition;
-    const { directory, presence } = this.services;
-    const { replica } = this;
-    void keepTime(this.access, this.definition.options).catch(this.warn);
-    const isAuditor = ++this.heartbeats % AUDIT_HEARTBEATS === 0 && directory.isAuditor(key);
-    const needsRead = this.#isStale || replica.isRetryDue || replica.state.status.state === 'waiting';
+  /** An idle holder that is not the auditor has no work. Nothing here waits for the app's `apply`. */
+  onHeartbeat(): Promise<unknown> | undefined {
+    const { replica, key, access } = this;
+    const { directory } = this.services;
+    if (access.reconciler.reading.newest?.overrides) void keepTime(access, this.definition.options).catch(this.warn);
+    const isAuditDue = ++this.heartbeats % AUDIT_HEARTBEATS === 0 || this.isAuditUrgent;
+    const needsRead =
+      this.#isStale || replica.isRetryDue || replica.isBehind || replica.state.status.state === 'waiting';
     if (replica.isRetryDue) this.retry();
-    if (!isAuditor && !needsRead && !replica.isBehind) return directory.list(key).then(() => this.afterSettling());
-    const auditsList = isAuditor && presence.joined && this.heartbeats % LIST_AUDIT_HEARTBEATS === 0;
-    const reading = this.read().finally(() => void this.settle().catch(this.warn));
-    const listing = directory.list(key).then(() => (auditsList ? directory.audit(key) : undefined));
-    await Promise.all([listing, isAuditor ? this.share(reading) : reading]);
-    if (isAuditor) await this.eventAudit.run(this.access.reconciler.reading).catch(this.warn);
+    if (isAuditDue && directory.isAuditor(key)) return this.audit();
+    this.isAuditUrgent = false;
+    if (needsRead) return Promise.all([directory.list(key), this.readThenSettle()]);
+    this.afterSettling();
+    return directory.isListed(key) ? undefined : directory.list(key);
   }
 
   async close(): Promise<void> {
@@ -198,6 +232,22 @@ export class Holder<Value> {
     const leaving = Promise.all([this.subscription?.unsubscribe(), directory.leave(key)]).catch(this.warn);
     // A frozen Redis must not hold up a shutdown.
     if (connection.connected) await within(GOODBYE_MS, leaving);
+  }
+
+  /** Reads the key for all the holders on this channel. */
+  private async audit(): Promise<void> {
+    const { directory, presence } = this.services;
+    const auditsList = presence.joined && (this.isAuditUrgent || this.heartbeats % LIST_AUDIT_HEARTBEATS === 0);
+    [this.isAuditUrgent, this.audited] = [false, undefined];
+    const listing = directory.list(this.key).then(() => (auditsList ? directory.audit(this.key) : undefined));
+    await Promise.all([listing, this.share(this.readThenSettle())]);
+    const { reading } = this.access.reconciler;
+    await this.eventAudit.run(reading).catch(this.warn);
+    if (stampOf(reading.seen) === this.told) this.audited = reading;
+  }
+
+  private readThenSettle(): Promise<void> {
+    return this.read().finally(() => void this.settle().catch(this.warn));
   }
 
   /** The paths that any holder has named bind this one too. */
@@ -217,6 +267,7 @@ export class Holder<Value> {
 
   private noteStale(error: unknown): Error {
     this.#isStale = true;
+    this.wake();
     return error as Error;
   }
 
@@ -257,6 +308,7 @@ export class Holder<Value> {
     const { directory } = this.services;
     const notice = unpack<Notice>(bytes);
     const { stamp, ask, proposal } = notice;
+    this.wake();
     if (stamp !== undefined || notice.rollout) this.eventAudit.noteNews();
     if (notice.newKind !== undefined) directory.noteKind(key, notice.newKind);
     if (notice.secrets) this.definition.format.secrets.bind(notice.secrets);

@@ -14,6 +14,10 @@ export class Readiness<Value> {
 
   constructor(private readonly holder: Holder<Value>) {}
 
+  get hasBootedBehind(): boolean {
+    return this.behind !== undefined;
+  }
+
   /** Why this instance should not be given work, if it should not. */
   get whyUnready(): string | undefined {
     const { key } = this.holder.access;

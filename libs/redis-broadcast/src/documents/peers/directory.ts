@@ -63,6 +63,10 @@ export class HolderDirectory {
     this.own.set(key, { record, isListed: false, hasOtherKinds: true });
   }
 
+  isListed(key: string): boolean {
+    return this.own.get(key)?.isListed === true;
+  }
+
   /** Sends this process's entry if Redis may lack it. The fleet takes it for dead until it has joined. */
   async list(key: string, { isLost = false } = {}): Promise<void> {
     const entry = this.own.get(key);

@@ -82,6 +82,7 @@ export class Replica<Value> {
   constructor(
     private readonly definition: Definition<Value>,
     private readonly access: DocumentAccess,
+    private readonly onStatus: (status: DocumentStatus) => void,
   ) {
     const { key, initial, defaults, options, format } = definition;
     const { settings, app, clock } = access.services;
@@ -133,7 +134,7 @@ export class Replica<Value> {
   }
 
   get isRetryDue(): boolean {
-    return performance.now() >= this.retryAt;
+    return this.retryAt !== Infinity && performance.now() >= this.retryAt;
   }
 
   /** This instance's own content for a version, now or at another time. */
@@ -460,7 +461,7 @@ export class Replica<Value> {
     if (this.#isClosed || (status.revisionId === before.revisionId && isSameJson(before, status))) return;
 
     this.#state.status = status;
-    this.access.services.presence.setDocument(key, status);
+    this.onStatus(status);
     if (status.errors.length === 0) return;
     const errors = options.logErrors === false ? errorsWithoutValue(findings) : status.errors;
     this.logger.warn(`Document "${key}" is ${status.state}, at revision ${status.revision}. ${errors.join(' ')}`);
