@@ -11,35 +11,40 @@ import { startInstance } from '../peers/buses/library.js';
 export const title = 'many documents, and a very large one';
 export const needs = ['redis-server'];
 
-const IDLE_SECONDS = 6;
+const SETTLING_MS = 30_000;
+const IDLE_SECONDS = 30;
 
 async function many(count) {
   const redis = await startRedis();
   const keys = Array.from({ length: count }, (_, n) => `tenant:${n}`);
   await redis.client.mset(keys.flatMap((key) => [key, '{"plan":"standard"}']));
-  const apps = [await startInstance(redis.url)];
-  const openAll = async (app) => {
-    for (const key of keys) await app.get(ConfigStore).open(key);
-  };
-  async function idleCommands() {
-    await sleep(2000);
-    const before = await redis.usage();
+  const app = await startInstance(redis.url);
+  async function idleCosts() {
+    await sleep(SETTLING_MS);
+    const [before, cpuBefore] = [await redis.usage(), process.cpuUsage()];
     await sleep(1000 * IDLE_SECONDS);
-    return ((await redis.usage()).commands - before.commands) / IDLE_SECONDS;
+    const [after, { user, system }] = [await redis.usage(), process.cpuUsage(cpuBefore)];
+    const totals = [after.commands - before.commands, after.cpuMs - before.cpuMs, (user + system) / 1000];
+    return totals.map((total) => total / IDLE_SECONDS);
   }
 
   const [before, startedAt] = [await redis.usage(), performance.now()];
-  await openAll(apps[0]);
+  for (const key of keys) await app.get(ConfigStore).open(key);
   const opening = [performance.now() - startedAt, ((await redis.usage()).bytes - before.bytes) / 1e6];
-  const alone = await idleCommands();
-  while (apps.length < 5) await openAll(apps[apps.push(await startInstance(redis.url)) - 1]);
-  const together = await idleCommands();
+  const idle = await idleCosts();
+  const heapMB = process.memoryUsage().heapUsed / 1e6;
+
+  const last = await app.get(ConfigStore).open(keys.at(-1));
+  const outsideAt = performance.now();
+  await redis.client.set(keys.at(-1), '{"plan":"gold"}');
+  while (last.value.plan !== 'gold') await sleep(10);
+  const outsideMs = performance.now() - outsideAt;
 
   const writingAt = performance.now();
-  await (await apps[0].get(ConfigStore).open('new', { initial: {} })).set({ plan: 'trial' });
+  await (await app.get(ConfigStore).open('new', { initial: {} })).set({ plan: 'trial' });
   const firstWriteMs = performance.now() - writingAt;
-  await Promise.all(apps.map((app) => app.close()));
-  return [`${count}`, ...opening, alone, together, firstWriteMs];
+  await app.close();
+  return [`${count}`, ...opening, ...idle, heapMB, outsideMs, firstWriteMs];
 }
 
 async function large() {
@@ -59,8 +64,8 @@ async function large() {
 
 export async function run() {
   const rows = [];
-  for (const count of [500, 2000]) await scoped(async () => rows.push(await many(count)), []);
-  const idle = ['Idle commands a second: 1 instance', '5 instances'];
+  for (const count of [500, 20_000]) await scoped(async () => rows.push(await many(count)), []);
+  const idle = ['Idle, a second: commands', 'CPU ms of Redis', 'of the app', 'Heap MB', 'An outside write, ms'];
   printTable(['Documents', 'ms to open one by one', 'MB moved', ...idle, "A new one's first write, ms"], rows);
   await large();
 }

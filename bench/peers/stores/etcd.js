@@ -1,7 +1,7 @@
 import { Etcd3 } from 'etcd3';
 
 /** Watches the key. Gives the function that edits it: a plain put, with no compare-and-set and no confirmation. */
-export async function hold(url, key, onValue) {
+export async function hold({ url, key }, onValue) {
   const client = new Etcd3({ hosts: url });
   let value = await client.get(key).json();
   const watcher = await client.watch().key(key).create();
