@@ -48,9 +48,11 @@ type Fields = Record<string, unknown>;
 
 function validated<Payload>(handler: Handler<Payload>, schema: StandardSchema<Payload, unknown>): Handler {
   return async (payload, context) => {
-    const valid = await validate(schema, payload).catch((error: unknown) => {
-      throw new BroadcastError('INVALID_PAYLOAD', `Invalid payload: ${messageOf(error)}`);
-    });
+    const valid = await Promise.resolve()
+      .then(() => validate(schema, payload))
+      .catch((error: unknown) => {
+        throw new BroadcastError('INVALID_PAYLOAD', `Invalid payload: ${messageOf(error)}`);
+      });
     return handler(valid, context);
   };
 }

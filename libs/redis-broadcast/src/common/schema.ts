@@ -41,9 +41,15 @@ export async function resolveSchema<Output>(
   });
 }
 
-/** Gives the schema's output, or throws with each issue and its path. */
-export async function validate<Output>(schema: StandardSchema<Output, unknown>, input: unknown): Promise<Output> {
-  const result = await schema['~standard'].validate(input);
+/** Gives the schema's output, or throws with each issue and its path. It is a promise only if the schema gives one. */
+export function validate<Output>(schema: StandardSchema<Output, unknown>, input: unknown): Output | Promise<Output> {
+  const result = schema['~standard'].validate(input);
+  return 'then' in result
+    ? Promise.resolve(result).then((settled) => outputOf(settled, input))
+    : outputOf(result, input);
+}
+
+function outputOf<Output>(result: Result<Output>, input: unknown): Output {
   if (!result.issues) return result.value;
   const lines = result.issues.slice(0, MOST_ISSUES).map((issue) => describe(issue, input));
   if (result.issues.length > MOST_ISSUES) lines.push(`and ${result.issues.length - MOST_ISSUES} more`);

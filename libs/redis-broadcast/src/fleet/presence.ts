@@ -72,6 +72,11 @@ export class Presence {
     if (losses.length > 0) await this.store.restoreLost(losses);
   });
 
+  /** Publishes only if the roster is still as Redis has it, which saves a `beat` beforehand. Says whether it did. */
+  publishIfCurrent(channel: string, text: string): Promise<boolean> {
+    return this.store.publishAt(this.version, channel, text);
+  }
+
   /** From the next beat on, the fleet expects this instance to answer. */
   join(): void {
     this.joined = true;

@@ -7,10 +7,11 @@ const SIDE_KEYS = ['revision', 'history', 'values', 'changes', 'copy', 'holders'
 export class DocumentKeys {
   readonly value: string;
   private readonly sidePrefix: string;
+  #ofCommit?: string[];
 
   constructor(
     private readonly settings: Settings,
-    key: string,
+    readonly key: string,
   ) {
     this.value = settings.prefix + key;
     this.sidePrefix = sideKey(settings.prefix, this.value, '');
@@ -19,6 +20,16 @@ export class DocumentKeys {
   /** The KEYS of every script about documents and rollouts. */
   get all(): string[] {
     return [this.value, ...SIDE_KEYS.map((name) => this.side(name))];
+  }
+
+  get ofCommit(): string[] {
+    return (this.#ofCommit ??= [
+      ...this.all,
+      this.side('kinds'),
+      ...this.queue,
+      this.side('outbox'),
+      this.side('scratch'),
+    ]);
   }
 
   /** Channels are shared by all of a server's databases, but keys are not. */

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { isCluster } from '../redis/clients.js';
 import type { CommandConnection } from '../redis/command-connection.js';
 import type { Argument } from '../redis/connection.js';
@@ -27,6 +28,8 @@ const SCAN_COUNT = 5000;
 const TIME = new RedisScript<number>(`${LUA_NOW}\nreturn now`);
 
 export class RedisDocumentStore implements DocumentStore {
+  private lastKeys?: DocumentKeys;
+
   constructor(
     private readonly settings: Settings,
     private readonly connection: CommandConnection,
@@ -71,18 +74,12 @@ export class RedisDocumentStore implements DocumentStore {
     const keys = this.keys(key);
     const args = [
       ...[...compared(expected), this.settings.limits.documentBytes],
-      ...[revision.id, JSON.stringify(revision), JSON.stringify(entryOf(revision)), keys.channel, notice],
+      ...[revision.id, JSON.stringify(revision), JSON.stringify(entryOf(revision)), keys.channel, asText(notice)],
       ...[revision.ancestors[0] ?? '', undo ? pack({ from: revision.id }, undo) : ''],
       ...(promotion ? [promotion.expectedStamp, promotion.rollout.stamp, promotion.rollout.text] : ['', '', '']),
       ...[ticket, onlyKind, ...actionOf(commit)],
     ];
-    return (
-      (await this.connection.run(
-        COMMIT,
-        [...keys.all, keys.side('kinds'), ...keys.queue, keys.side('outbox'), keys.side('scratch')],
-        args,
-      )) ?? undefined
-    );
+    return (await this.connection.run(COMMIT, keys.ofCommit, args)) ?? undefined;
   }
 
   async notes(key: string): Promise<Map<string, string>> {
@@ -235,7 +232,8 @@ export class RedisDocumentStore implements DocumentStore {
   }
 
   private keys(key: string): DocumentKeys {
-    return new DocumentKeys(this.settings, key);
+    if (this.lastKeys?.key !== key) this.lastKeys = new DocumentKeys(this.settings, key);
+    return this.lastKeys;
   }
 
   /** The document that a record belongs to; nothing if it is of another namespace. */
@@ -249,6 +247,9 @@ export class RedisDocumentStore implements DocumentStore {
     return isOfInnerNamespace || !/^[^{]*\{[^}]+\}/.test(prefix + owner) ? undefined : owner;
   }
 }
+
+/** ioredis sends a command of only texts in a fraction of the time, unless they are large. */
+const asText = (bytes: Buffer): Argument => (bytes.length < 16_384 && isUtf8(bytes) ? bytes.toString() : bytes);
 
 const compared = ({ stored, fingerprint }: Observation): string[] => [stored?.id ?? '', fingerprint ?? ''];
 
@@ -264,5 +265,5 @@ function obstacleIn(fingerprint: string | undefined, limit: number): string | un
 function actionOf({ key, expected, revision, bytes }: Commit): Argument[] {
   if (typeof key !== 'string') return ['splice', ...key.flatMap((splice) => [splice.at, splice.length, splice.bytes])];
   const needsBytes = key === 'write' || (key === 'keep' && expected.fingerprint !== revision.hash);
-  return needsBytes ? [key, bytes.toBuffer()] : [key];
+  return needsBytes ? [key, asText(bytes.toBuffer())] : [key];
 }

@@ -197,3 +197,11 @@ if used > tonumber(ARGV[4]) then return end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
 `);
+
+/**
+ * KEYS: the version
+ * ARGV: the version that the caller knows, a channel and a message
+ */
+export const PUBLISH_AT = new RedisScript<number | null>(`
+return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('PUBLISH', ARGV[2], ARGV[3])
+`);

@@ -12,7 +12,7 @@ import {
   type RosterEvent,
   type SignOfLife,
 } from '../stores/fleet-store.js';
-import { BEAT, DISMISS, KEEP_ANSWER, LEAVE, RESTORE_LOST, RUNNING } from './fleet-scripts.js';
+import { BEAT, DISMISS, KEEP_ANSWER, LEAVE, PUBLISH_AT, RESTORE_LOST, RUNNING } from './fleet-scripts.js';
 
 const KEY_NAMES = ['version', 'deadlines', 'members', 'documents', 'lost', 'left', 'changes', 'since', 'arrivals'];
 const ANSWER_KEPT_MS = 60_000;
@@ -77,6 +77,10 @@ export class RedisFleetStore implements FleetStore {
 
   runningOn(channel: string, processIds: string[]): Promise<string[]> {
     return this.connection.run(RUNNING, [sideKey(this.settings.prefix, channel, 'fleet:deadlines')], processIds);
+  }
+
+  async publishAt(version: string, channel: string, text: string): Promise<boolean> {
+    return (await this.connection.run(PUBLISH_AT, this.keys.slice(0, 1), [version, channel, text])) !== null;
   }
 
   async answer(channel: string, text: string, subject?: string): Promise<void> {

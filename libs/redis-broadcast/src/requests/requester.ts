@@ -7,7 +7,7 @@ import { Presence } from '../fleet/presence.js';
 import { MessageFormat } from '../handlers/message-format.js';
 import { Settings } from '../settings/settings.js';
 import { Connection } from '../stores/connection.js';
-import { unavailable } from '../stores/failures.js';
+import { unavailable, withFate } from '../stores/failures.js';
 import type { Member } from '../stores/fleet-store.js';
 import { PubSub } from '../stores/pubsub.js';
 import { Subscriptions } from '../stores/subscriptions.js';
@@ -23,6 +23,8 @@ import {
 import { ReplyTally } from './reply-tally.js';
 
 const KEEPS_PER_LEASE = 4;
+/** A script would take longer to copy a larger request than the roster takes to read. */
+const LONGEST_SENT_AT_ONCE = 16 * 1024;
 
 interface Request {
   id: string;
@@ -37,6 +39,10 @@ export class Requester {
   private readonly waiting = new Map<string, ReplyTally>();
   private listening?: Promise<unknown>;
   private restoredAt = -Infinity;
+  private isListening = false;
+  private unsent = 0;
+  /** Later requests wait for it, so that they stay in order if it has to be sent again. */
+  private sendingAtOnce?: Promise<unknown>;
 
   constructor(
     private readonly settings: Settings,
@@ -51,10 +57,7 @@ export class Requester {
 
   send(pattern: string, payload: object): Observable<unknown> {
     return new Observable((subscriber) => {
-      const request = this.requestFor(pattern, payload);
-      this.handling(pattern)
-        .then((members) => (subscriber.closed ? undefined : this.ask(request, members, subscriber)))
-        .catch((error: unknown) => subscriber.error(error));
+      this.ask(this.requestFor(pattern, payload), subscriber).catch((error: unknown) => subscriber.error(error));
     });
   }
 
@@ -71,6 +74,7 @@ export class Requester {
   private async handling(pattern: string): Promise<readonly Member[]> {
     const { presence, subscriptions, settings } = this;
     await this.listen();
+    this.isListening = true;
     const list = (): Promise<void> =>
       this.connection.retry(async () => {
         if (!subscriptions.connected) throw unavailable('there is no link for the replies');
@@ -104,17 +108,46 @@ export class Requester {
     }
   }
 
-  private async ask(request: Request, members: readonly Member[], subscriber: Subscriber<unknown>): Promise<void> {
-    const { id, pattern, packet } = request;
-    const tally = new ReplyTally(pattern, members, subscriber);
-    this.waiting.set(id, tally);
+  private async ask(request: Request, subscriber: Subscriber<unknown>): Promise<void> {
+    const { id, pattern } = request;
     subscriber.add(() => {
+      if (this.waiting.get(id)?.isRunning) this.tell({ kind: 'cancel', id });
       this.waiting.delete(id);
-      if (tally.isRunning) this.tell({ kind: 'cancel', id });
     });
-    const sending = this.pubsub.publish(requestChannel(this.settings), packet);
-    await observePublish(this.settings, { handlerName: pattern, id, isRequest: true }, sending);
-    if (!subscriber.closed) subscriber.add(this.watch(id, tally));
+    const sending = this.sendTo(request, (members) => {
+      if (!subscriber.closed) this.waiting.set(id, new ReplyTally(pattern, members, subscriber));
+    });
+    this.unsent++;
+    await observePublish(this.settings, { handlerName: pattern, id, isRequest: true }, sending).finally(
+      () => this.unsent--,
+    );
+    const tally = this.waiting.get(id);
+    if (tally) subscriber.add(this.watch(id, tally));
+  }
+
+  /** `expect` comes before any reply can. */
+  private async sendTo({ id, pattern, packet }: Request, expect: (members: readonly Member[]) => void): Promise<void> {
+    const { presence } = this;
+    const channel = requestChannel(this.settings);
+    const known = presence.roster.handling(pattern);
+    if (known.length > 0 && packet.length <= LONGEST_SENT_AT_ONCE && this.maySendAtOnce) {
+      expect(known);
+      this.sendingAtOnce = presence.publishIfCurrent(channel, packet);
+      try {
+        if (await this.sendingAtOnce) return;
+      } catch (error) {
+        throw withFate(error, `The message on "${channel}"`);
+      }
+      this.waiting.delete(id);
+    } else await this.sendingAtOnce?.catch(() => undefined);
+    expect(await this.handling(pattern));
+    if (this.waiting.has(id)) await this.pubsub.publish(channel, packet);
+  }
+
+  private get maySendAtOnce(): boolean {
+    const { presence, subscriptions, connection } = this;
+    const isLinked = this.isListening && subscriptions.connected && connection.connected;
+    return this.unsent === 0 && isLinked && presence.incompleteMs === 0 && !presence.roster.hasAbsences;
   }
 
   /** Keeps the instances' streams open, and notices those that fall silent. Gives the function that stops it. */

@@ -69,6 +69,8 @@ export abstract class FleetStore {
   abstract documents(): Promise<Record<string, string>>;
   /** Those of the processes that are running on another channel. */
   abstract runningOn(channel: string, processIds: string[]): Promise<string[]>;
+  /** Publishes once, unless the members have changed since that version. Says whether it did. */
+  abstract publishAt(version: string, channel: string, text: string): Promise<boolean>;
   /** Publishes an answer. With a subject it also keeps a copy, in case the caller is not listening just now. */
   abstract answer(channel: string, text: string, subject?: string): Promise<void>;
   abstract keptAnswers(subject: string): Promise<string[]>;

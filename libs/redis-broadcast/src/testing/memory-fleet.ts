@@ -130,6 +130,12 @@ export class MemoryFleetStore implements FleetStore {
     return Promise.resolve(processIds.filter((processId) => (listings?.get(processId)?.deadline ?? 0) > Date.now()));
   }
 
+  async publishAt(version: string, channel: string, text: string): Promise<boolean> {
+    const isCurrent = await Promise.resolve(version === this.fleet.version);
+    if (isCurrent) this.subscriptions.deliver(channel, Buffer.from(text));
+    return isCurrent;
+  }
+
   answer(channel: string, text: string, subject?: string): Promise<void> {
     if (subject !== undefined) {
       const { answers } = this.fleet;

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { warnOf } from '../../common/contain.js';
 import { within } from '../../common/deadline.js';
 import { BroadcastError } from '../../common/errors.js';
-import type { HistoryLimits, HolderRecord } from '../../stores/document-store.js';
+import { type HistoryLimits, type HolderRecord, PLAIN_KIND } from '../../stores/document-store.js';
 import { type Authorship, nextRevision } from '../../stores/revision.js';
 import type { Content } from '../content/content.js';
 import type { Holder } from '../holder/holder.js';
@@ -44,7 +44,8 @@ export type Made = Stored | { rollout: Rollout };
  */
 export class Change {
   private readonly by: string;
-  private readonly turn: Turn;
+  /** Only a write that cannot go alone queues up. */
+  private turn?: Turn;
   /** Rides on the commit, and gathers the report. */
   private readonly inquiry: Inquiry;
   /** The newest revision at the time of the call, once that is known. */
@@ -64,7 +65,6 @@ export class Change {
     private readonly request: ChangeRequest,
   ) {
     this.by = request.by ?? access.services.settings.address;
-    this.turn = new Turn(access.key, access.services);
     // A holder that misses the commit's question has missed its change too, so a repeat has it look.
     this.inquiry = access.peers.inquiry('look');
     if (holder?.isInStep) this.atCall = { revisionId: access.reconciler.reading.newest?.id };
@@ -93,7 +93,7 @@ export class Change {
       }
       return made;
     } finally {
-      void this.turn.leave();
+      void this.turn?.leave();
     }
   }
 
@@ -158,7 +158,7 @@ export class Change {
 
   /** Waits for this write's turn, and finds what is stored and who holds it. */
   private async lookAround(): Promise<Basis> {
-    const { gate, peers } = this.access;
+    const { key, gate, peers, services } = this.access;
     const { force } = this.request;
     const look = (): Promise<[Reading, HolderRecord[]]> => {
       const reading = gate.readForWrite({ isUrgent: force });
@@ -166,7 +166,7 @@ export class Change {
       return Promise.all([reading, gate.isOpen ? peers.running() : reading.then(() => peers.running())]);
     };
     const first = look().then((found) => ((this.atCall ??= { revisionId: found[0].newest?.id }), found));
-    const [hasWaited] = await Promise.all([!force && this.turn.take(), first]);
+    const [hasWaited] = await Promise.all([!force && (this.turn ??= new Turn(key, services)).take(), first]);
     const [reading, holders] = await (hasWaited ? look() : first);
     this.hasMetOthers ||= hasWaited;
     this.holders = holders;
@@ -206,7 +206,8 @@ export class Change {
   private async carryOut(step: Step, { reading }: Basis): Promise<Made | undefined> {
     if (this.request.rollout || this.isUnderPolicy) return this.rollOut(step, reading);
     if (isUnchanged(step, reading)) return this.store(step, reading);
-    if (this.request.force) return this.store(await this.summarized(step), reading);
+    // Plain holders take any value, and have nothing to try.
+    if (this.request.force || step.onlyKind === PLAIN_KIND) return this.store(await this.summarized(step), reading);
 
     const proposal = new Proposal(this.access, this.holder, step);
     let stored: Stored | undefined;
@@ -214,12 +215,7 @@ export class Change {
       const checked = await this.check(proposal, reading);
       if (!checked) return undefined;
       const summarized = await this.summarized(step, checked);
-      const tried = await proposal.try(
-        checked,
-        summarized.version.revision.summary,
-        this.turn.ticket,
-        this.interrupted,
-      );
+      const tried = await proposal.try(checked, summarized.version.revision.summary, this.ticket, this.interrupted);
       if (!tried) return undefined;
       const refusals = refusalsAmong(tried);
       if (refusals.length > 0) throw refusal(this.access.key, refusals, await proposal.withdraw());
@@ -263,7 +259,7 @@ export class Change {
   }
 
   private async store(step: Step, reading: Reading): Promise<Stored | undefined> {
-    const ticket = this.request.force ? undefined : this.turn.ticket;
+    const ticket = this.request.force ? undefined : this.ticket;
     const ask = { kind: 'report' as const, ...this.inquiry.start() };
     const version = {
       ...step.version,
@@ -285,6 +281,11 @@ export class Change {
       given ??
       (this.holder ? undefined : changedMembers(this.access.format, step.base, content));
     return summary === undefined ? step : { ...step, version: { revision: { ...revision, summary }, content } };
+  }
+
+  /** Without a turn it has none, and gives way to any writer that has. */
+  private get ticket(): string {
+    return this.turn?.ticket ?? '';
   }
 
   private get authorship(): Authorship {

@@ -80,10 +80,10 @@ export class OwnLayers {
   }
 
   /** The stored content itself, if it is the only layer. Gives `like` if the value is that one's, and else shares its parts. */
-  contentOf(version: Layered, like?: Content, at = this.now): Content {
+  contentOf(version: Layered, like?: Content, at?: number): Content {
     const { format } = this.setup;
     const { content } = version;
-    const [defaults, overrides] = [this.defaultsOf(version), inForce(this.overridesIn(version), at)];
+    const [defaults, overrides] = [this.defaultsOf(version), this.inForceIn(version, at)];
     const isOnlyLayer = !defaults && overrides.length === 0;
     if ((isOnlyLayer && !(like instanceof OwnContent)) || !format.decodes(content)) return content;
 
@@ -105,6 +105,7 @@ export class OwnLayers {
 
   /** Notes the starts and ends that have passed, and calls `wake` at the next. It replaces the call before it. */
   follow(versions: (Layered | undefined)[], wake: () => void): void {
+    if (!this.stopListening && !versions.some((version) => version?.revision.overrides)) return;
     const { clock } = this.setup;
     const { now } = this;
     const turns = turnsOf(versions.flatMap((version) => (version ? this.overridesIn(version) : [])));
@@ -125,7 +126,7 @@ export class OwnLayers {
   /** `before` is the parent, if there is one. */
   effectOf(before: Layered | undefined, after: Layered): Effect {
     const { format } = this.setup;
-    const [defaults, overrides] = [this.defaultsOf(after), inForce(this.overridesIn(after), this.now)];
+    const [defaults, overrides] = [this.defaultsOf(after), this.inForceIn(after)];
     if (!defaults && overrides.length === 0) return {};
     const [was, is] = [format.dataIfAny(before?.content) ?? {}, format.dataOf(after.content)];
     const changed = changedFields(was, is);
@@ -146,11 +147,15 @@ export class OwnLayers {
       content ? [{ layer, value: show(format.dataOf(content)) }] : [];
     const value = show(format.dataOf(own));
     if (!version) return { value, layers: layerOf(defaults ? 'defaults' : 'initial', own) };
-    const overrides = inForce(this.overridesIn(version), this.now).map(({ values, ...override }): Layer => {
+    const overrides = this.inForceIn(version).map(({ values, ...override }): Layer => {
       return { layer: 'override', value: show(values), override };
     });
     const below = [...layerOf('defaults', this.defaultsOf(version)), ...layerOf('stored', version.content)];
     return { value, layers: [...below, ...overrides] };
+  }
+
+  private inForceIn(version: Layered, at?: number): readonly Override[] {
+    return version.revision.overrides ? inForce(this.overridesIn(version), at ?? this.now) : NO_OVERRIDES;
   }
 
   private awaitTurn(wake: () => void): void {

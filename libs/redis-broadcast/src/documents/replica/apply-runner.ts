@@ -82,11 +82,17 @@ export class ApplyRunner<Value> {
     const { timing, app } = this.options;
     const { value, revision, by, summary, candidate } = usable;
     const { controller } = call;
-    const { signal } = controller;
     const previous = this.last?.usable.value;
-    const returned = this.apply(value, { revision, by, summary, candidate, previous, draining: app.draining, signal });
+    const returned = this.apply(value, {
+      ...{ revision, by, summary, candidate, previous, draining: app.draining },
+      // Node makes a signal when it is first asked for, and that takes longer than most calls.
+      get signal() {
+        return controller.signal;
+      },
+    });
     if (returned === undefined) return undefined;
 
+    const { signal } = controller;
     const work = finished(returned);
     const tooLate = `it took longer than timing.handlerMs (${timing.handlerMs} ms)`;
     const timer = setTimeout(() => controller.abort(new BroadcastError('TIMEOUT', tooLate)), timing.handlerMs);

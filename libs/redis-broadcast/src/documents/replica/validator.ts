@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { logFailure } from '../../common/contain.js';
 import { within } from '../../common/deadline.js';
 import { BroadcastError, messageOf } from '../../common/errors.js';
@@ -69,10 +70,18 @@ export class Validator<Value> {
     return deepFreeze(output);
   }
 
-  private run<T>(name: string, about: (Content | undefined)[], work: () => Promise<T>): Promise<T> {
-    const refusing = work().catch((error: unknown) => Promise.reject(this.format.invalid(error, about)));
-    return within(this.handlerMs, refusing, () => {
-      throw new BroadcastError('TIMEOUT', `The ${name} took longer than timing.handlerMs (${this.handlerMs} ms).`);
-    });
+  private async run<T>(name: string, about: (Content | undefined)[], work: () => T | Promise<T>): Promise<T> {
+    const timeout = `The ${name} took longer than timing.handlerMs (${this.handlerMs} ms).`;
+    let isLate = false;
+    try {
+      const result = work();
+      if (!types.isPromise(result)) return result;
+      return await within(this.handlerMs, result, () => {
+        isLate = true;
+        throw new BroadcastError('TIMEOUT', timeout);
+      });
+    } catch (error) {
+      throw isLate ? error : this.format.invalid(error, about);
+    }
   }
 }
