@@ -27,9 +27,9 @@ const DOCUMENT_LAYERS = [
   ['api'],
 ];
 const inDocuments = (folders) => `${LIBRARY}documents/(${folders.join('|')})/`;
-const PEERS = '^node_modules/(@nestjs/(common|core|microservices)|ioredis|rxjs)/';
+const PEERS = '^node_modules/(@nestjs/(common|core|microservices)|@openfeature/(flagd-core|server-sdk)|ioredis|rxjs)/';
 const LOADED_ON_DEMAND = '^node_modules/(@opentelemetry/api|class-transformer|class-validator)/';
-const SUBPATHS = ['microservices', 'config', 'testing'];
+const SUBPATHS = ['microservices', 'config', 'openfeature', 'testing'];
 /** The public exports, and tools without state, of which a bundle can safely have its own copy. */
 const USABLE_OUTSIDE = [
   `${LIBRARY}index.ts$`,
@@ -137,7 +137,7 @@ export default {
     forbid(
       'optional-peers-stay-behind-their-subpath',
       { path: LIBRARY, pathNot: inLibrary(SUBPATHS) },
-      { path: [inLibrary(SUBPATHS), '^node_modules/@nestjs/microservices/'] },
+      { path: [inLibrary(SUBPATHS), '^node_modules/(@nestjs/microservices|@openfeature)/'] },
     ),
     ...importDownwards(GATEWAY_LAYERS, '^src/', inGateway),
     forbid('gateway-uses-public-exports', { path: '^src/' }, { path: LIBRARY, pathNot: USABLE_OUTSIDE }),

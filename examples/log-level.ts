@@ -2,16 +2,16 @@
 //   npx nestjs-redis-broadcast set log level=debug --to 'orders:*' --for 15m
 import { Controller, Get, Injectable, Logger, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { OnDocument, RedisBroadcastModule } from 'nestjs-redis-broadcast';
+import { defineDocument, OnDocument, RedisBroadcastModule, type ValueOf } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
 
 const LEVELS = ['fatal', 'error', 'warn', 'log', 'debug', 'verbose'] as const;
-const schema = z.object({ level: z.enum(LEVELS) });
+const Log = defineDocument({ key: 'log', schema: z.object({ level: z.enum(LEVELS) }), defaults: { level: 'log' } });
 
 @Injectable()
 class LogLevel {
-  @OnDocument('log')
-  follow({ level }: z.infer<typeof schema>): void {
+  @OnDocument(Log)
+  follow({ level }: ValueOf<typeof Log>): void {
     Logger.overrideLogger(LEVELS.slice(0, LEVELS.indexOf(level) + 1));
   }
 }
@@ -34,7 +34,7 @@ class OrdersController {
       app: 'orders',
       labels: { region: process.env.REGION },
     }),
-    RedisBroadcastModule.forFeature({ key: 'log', schema, defaults: { level: 'log' } }),
+    RedisBroadcastModule.forFeature(Log),
   ],
   providers: [LogLevel],
   controllers: [OrdersController],

@@ -1,83 +1,60 @@
-// Flags through OpenFeature, from a document. PUT /flags/checkout with { "value": "old", "users": { "ann": "new" } }
-// changes GET /checkout?user=ann on every instance.
-import { Body, Controller, Get, Injectable, Module, Param, Put, Query } from '@nestjs/common';
+// A new checkout for some of the users, through OpenFeature. PUT /checkout/10 gives it to a tenth of them on every
+// instance, and GET /checkout?user=ann says which one a user gets.
+import { Controller, Get, Inject, Module, Param, ParseIntPipe, Put, Query } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { type Client, OpenFeature } from '@openfeature/server-sdk';
 import {
-  type EvaluationContext,
-  FlagNotFoundError,
-  type JsonValue,
-  OpenFeature,
-  OpenFeatureEventEmitter,
-  type Provider,
-  ProviderEvents,
-  type ResolutionDetails,
-  TypeMismatchError,
-} from '@openfeature/server-sdk';
-import { type DocumentReport, InjectDocument, LiveDocument, RedisBroadcastModule } from 'nestjs-redis-broadcast';
-import { z } from 'zod';
+  type DocumentOf,
+  type DocumentReport,
+  getDocumentToken,
+  InjectDocument,
+  RedisBroadcastModule,
+} from 'nestjs-redis-broadcast';
+import { defineFlags, type Flag, FlagsProvider } from 'nestjs-redis-broadcast/openfeature';
 
-const flag = z.object({ value: z.json(), users: z.record(z.string(), z.json()).optional() });
-const schema = z.record(z.string(), flag);
-type Flags = z.infer<typeof schema>;
+const Features = defineFlags({ key: 'features' });
+const FLAGS = Symbol('flags');
 
-/** Each evaluation reads the value in memory, so flags keep working while Redis is away. */
-@Injectable()
-class DocumentProvider implements Provider {
-  readonly metadata = { name: 'nestjs-redis-broadcast' };
-  readonly runsOn = 'server';
-  readonly events = new OpenFeatureEventEmitter();
+// Guard it before it faces a network.
+@Controller('checkout')
+class CheckoutController {
+  constructor(
+    @Inject(FLAGS) private readonly flags: Client,
+    @InjectDocument(Features) private readonly features: DocumentOf<typeof Features>,
+  ) {}
 
-  constructor(@InjectDocument('features') private readonly flags: LiveDocument<Flags>) {
-    flags.changes$.subscribe(() => this.events.emit(ProviderEvents.ConfigurationChanged));
+  @Get()
+  checkout(@Query('user') targetingKey = 'anonymous'): Promise<string> {
+    return this.flags.getStringValue('checkout', 'old', { targetingKey });
   }
 
-  resolveBooleanEvaluation = this.resolve.bind(this);
-  resolveStringEvaluation = this.resolve.bind(this);
-  resolveNumberEvaluation = this.resolve.bind(this);
-  resolveObjectEvaluation = this.resolve.bind(this);
-
-  private resolve<T extends JsonValue>(
-    name: string,
-    fallback: T,
-    { targetingKey = '' }: EvaluationContext,
-  ): Promise<ResolutionDetails<T>> {
-    const found = Object.hasOwn(this.flags.value, name) && this.flags.value[name];
-    if (!found) return Promise.reject(new FlagNotFoundError(`There is no flag "${name}".`));
-    const { users = {} } = found;
-    const isTargeted = Object.hasOwn(users, targetingKey);
-    const value = isTargeted ? users[targetingKey] : found.value;
-    if (typeof value !== typeof fallback) return Promise.reject(new TypeMismatchError(`"${name}" has another type.`));
-    return Promise.resolve({ value: value as T, reason: isTargeted ? 'TARGETING_MATCH' : 'DEFAULT' });
-  }
-}
-
-@Controller()
-class AppController {
-  constructor(@InjectDocument('features') private readonly flags: LiveDocument<Flags>) {}
-
-  @Get('checkout')
-  checkout(@Query('user') targetingKey = 'anonymous'): Promise<ResolutionDetails<string>> {
-    return OpenFeature.getClient().getStringDetails('checkout', 'old', { targetingKey });
-  }
-
-  @Put('flags/:name')
-  change(@Param('name') name: string, @Body() next: z.infer<typeof flag>): Promise<DocumentReport> {
-    return this.flags.update((old) => ({ ...old, [name]: next }));
+  @Put(':percent')
+  share(@Param('percent', ParseIntPipe) percent: number): Promise<DocumentReport> {
+    const fractional = Object.entries({ new: percent, old: 100 - percent });
+    const checkout: Flag = { state: 'ENABLED', variants: { new: 'new', old: 'old' }, targeting: { fractional } };
+    return this.features.update((old) => ({ ...old, flags: { ...old.flags, checkout } }));
   }
 }
 
 @Module({
   imports: [
     RedisBroadcastModule.forRoot({ redis: process.env.REDIS_URL ?? 'redis://localhost:6379', app: 'shop' }),
-    RedisBroadcastModule.forFeature({ key: 'features', schema, initial: {} }),
+    RedisBroadcastModule.forFeature(Features),
   ],
-  providers: [DocumentProvider],
-  controllers: [AppController],
+  providers: [
+    {
+      provide: FLAGS,
+      inject: [getDocumentToken(Features)],
+      async useFactory(features: DocumentOf<typeof Features>): Promise<Client> {
+        await OpenFeature.setProviderAndWait(new FlagsProvider(features));
+        return OpenFeature.getClient();
+      },
+    },
+  ],
+  controllers: [CheckoutController],
 })
 class AppModule {}
 
 const app = await NestFactory.create(AppModule);
-OpenFeature.addHandler(ProviderEvents.ConfigurationChanged, () => console.log('The flags have changed'));
-await OpenFeature.setProviderAndWait(app.get(DocumentProvider));
 await app.enableShutdownHooks().listen(process.env.PORT ?? 3000, '127.0.0.1');
 console.log('Ready');

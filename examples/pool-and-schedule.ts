@@ -8,48 +8,49 @@ import { CronJob, validateCronExpression } from 'cron';
 import {
   type ApplyContext,
   BroadcastError,
+  defineDocument,
+  type DocumentOf,
   type DocumentReport,
   InjectDocument,
-  LiveDocument,
+  Live,
+  liveProvider,
   OnDocument,
   RedisBroadcastModule,
+  type ValueOf,
 } from 'nestjs-redis-broadcast';
 import { Pool } from 'undici';
 import { z } from 'zod';
 
-const schema = z.object({
-  origin: z.url(),
-  connections: z.int().min(1),
-  cron: z.string().refine((text) => validateCronExpression(text).valid, 'Not a cron expression'),
+const Sync = defineDocument({
+  key: 'sync',
+  schema: z.object({
+    origin: z.url(),
+    connections: z.int().min(1),
+    cron: z.string().refine((text) => validateCronExpression(text).valid, 'Not a cron expression'),
+  }),
+  defaults: { origin: process.env.SUPPLIER_URL ?? 'http://127.0.0.1:8000', connections: 4, cron: '0 3 * * *' },
 });
-type Sync = z.infer<typeof schema>;
+type Sync = ValueOf<typeof Sync>;
 
-@Injectable()
-class Supplier {
-  private pool?: Pool;
+abstract class Supplier extends Live<Pool> {}
 
-  /** The new pool has to prove itself before the old one goes. A throw is in the writer's report. */
-  @OnDocument('sync')
-  async reconnect({ origin, connections }: Sync, { signal }: ApplyContext): Promise<void> {
+const supplier = liveProvider({
+  provide: Supplier,
+  document: Sync,
+  select: ({ origin, connections }) => ({ origin, connections }),
+  // The new pool has to prove itself before the old one goes. A throw is in the writer's report.
+  async useFactory({ origin, connections }) {
     const pool = new Pool(origin, { connections });
     try {
-      await (await pool.request({ method: 'HEAD', path: '/', signal })).body.dump();
+      await (await pool.request({ method: 'HEAD', path: '/', headersTimeout: 5000 })).body.dump();
+      return pool;
     } catch (error) {
       await pool.destroy();
       throw error;
     }
-    void this.pool?.close();
-    this.pool = pool;
-  }
-
-  async prices(): Promise<string | undefined> {
-    return (await this.pool?.request({ method: 'GET', path: '/prices' }))?.body.text();
-  }
-
-  async onApplicationShutdown(): Promise<void> {
-    await this.pool?.close();
-  }
-}
+  },
+  dispose: (pool) => pool.close(),
+});
 
 @Injectable()
 class PriceSync {
@@ -58,10 +59,13 @@ class PriceSync {
     private readonly supplier: Supplier,
   ) {}
 
-  @OnDocument('sync')
+  @OnDocument(Sync)
   reschedule({ cron }: Sync, { draining }: ApplyContext): void {
     if (draining) return;
-    const onTick = async (): Promise<void> => console.log(`Prices: ${await this.supplier.prices()}`);
+    const onTick = async (): Promise<void> => {
+      const { body } = await this.supplier.current.request({ method: 'GET', path: '/prices' });
+      console.log(`Prices: ${await body.text()}`);
+    };
     const job = CronJob.from({ cronTime: cron, onTick, errorHandler: console.error, start: true });
     if (this.scheduler.doesExist('cron', 'prices')) this.scheduler.deleteCronJob('prices');
     this.scheduler.addCronJob('prices', job);
@@ -71,7 +75,7 @@ class PriceSync {
 // Guard it before it faces a network.
 @Controller('sync')
 class SyncController {
-  constructor(@InjectDocument('sync') private readonly sync: LiveDocument<Sync>) {}
+  constructor(@InjectDocument(Sync) private readonly sync: DocumentOf<typeof Sync>) {}
 
   @Put()
   change(@Body() next: Sync): Promise<DocumentReport> {
@@ -82,15 +86,13 @@ class SyncController {
   }
 }
 
-const initial = { origin: process.env.SUPPLIER_URL ?? 'http://127.0.0.1:8000', connections: 4, cron: '0 3 * * *' };
-
 @Module({
   imports: [
     ScheduleModule.forRoot(),
     RedisBroadcastModule.forRoot({ redis: process.env.REDIS_URL ?? 'redis://localhost:6379', app: 'shop' }),
-    RedisBroadcastModule.forFeature({ key: 'sync', schema, initial }),
+    RedisBroadcastModule.forFeature(Sync),
   ],
-  providers: [Supplier, PriceSync],
+  providers: [supplier, PriceSync],
   controllers: [SyncController],
 })
 class AppModule {}

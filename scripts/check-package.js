@@ -187,7 +187,7 @@ async function checkExamples(name, redisUrl, firstPort) {
   const origin = `http://127.0.0.1:${supplier.address().port}`;
   const changes = [
     ['cache-invalidation', 'DELETE', '/prices/apple'],
-    ['openfeature', 'PUT', '/flags/checkout', { value: 'new' }],
+    ['openfeature', 'PUT', '/checkout/10'],
     ['pool-and-schedule', 'PUT', '/sync', { origin, connections: 2, cron: '0 4 * * *' }],
   ];
   for (const [n, [example, method, path, body]] of changes.entries()) {

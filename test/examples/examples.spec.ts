@@ -78,19 +78,17 @@ test('pool-and-schedule moves every instance, and stays put on a bad expression 
   }
 });
 
-test('openfeature evaluates a flag by user, on every instance', async () => {
-  await redis.client.set('features', '{}');
+test('openfeature gives a share of the users a flag, on every instance', async () => {
+  await redis.client.set('features', '{"flags":{}}');
   const [a, b] = await Promise.all([serve('openfeature'), serve('openfeature')]);
-  const checkout = async (user: string) => (await b.call('GET', `/checkout?user=${user}`)).json;
-  expect(await checkout('ann')).toMatchObject({ value: 'old', errorCode: 'FLAG_NOT_FOUND' });
+  const users = Array.from({ length: 20 }, (_, n) => `user-${n}`);
+  const checkouts = ({ call }) =>
+    Promise.all(users.map(async (user) => (await call('GET', `/checkout?user=${user}`)).text));
+  expect(new Set(await checkouts(b))).toEqual(new Set(['old']));
 
-  await a.call('PUT', '/flags/checkout', { value: 'plain', users: { ann: 'new', eve: 1 } });
-  expect(await Promise.all(['ann', 'bob', 'eve'].map(checkout))).toMatchObject([
-    { value: 'new', reason: 'TARGETING_MATCH' },
-    { value: 'plain', reason: 'DEFAULT' },
-    { value: 'old', errorCode: 'TYPE_MISMATCH' },
-  ]);
-  await eventually(() => expect(b.output).toContain('The flags have changed'));
+  expect((await a.call('PUT', '/checkout/50')).json.converged).toBe(true);
+  expect(new Set(await checkouts(b))).toEqual(new Set(['old', 'new']));
+  expect(await checkouts(a)).toEqual(await checkouts(b));
 });
 
 test('rest-channels subscribes, publishes and unsubscribes', async () => {
