@@ -1,6 +1,8 @@
 // Operates a document through the admin module and the command line, and exits by itself once the app has closed.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -43,6 +45,11 @@ async function main() {
     body: 'pool: 3',
   });
   assert.equal(yaml.status, 200, await yaml.text());
+  const watching = ['node_modules/.bin/nestjs-redis-broadcast', 'watch', 'limits', '--output', 'limits.json'];
+  const watcher = spawn(process.execPath, watching, { timeout: 60_000 });
+  await Promise.race([once(watcher.stdout, 'data'), once(watcher, 'exit')]);
+  watcher.kill();
+  assert.deepEqual(JSON.parse(readFileSync('limits.json', 'utf8')), { pool: 3 });
   assert.match(await (await fetch(url)).text(), /config\/console\/main\.js/);
   assert.match(await (await fetch(`${url}/console/main.js`)).text(), /Redis Broadcast/);
   await app.close();

@@ -41,8 +41,10 @@ export async function withRedis(
   }
 }
 
+export function operationsOf(app: INestApplicationContext, by: string): AdminApi {
+  const [store, fleet, publisher] = [app.get(ConfigStore), app.get(Fleet), app.get(BroadcastPublisher)];
+  return new Operations(store, fleet, publisher, app.get(RedisConnection), { ...FULL_SCOPE, by });
+}
+
 export const withOperations = (env: NodeJS.ProcessEnv, work: (admin: AdminApi) => Promise<void>): Promise<void> =>
-  withRedis(env, (app, by) => {
-    const [store, fleet, publisher] = [app.get(ConfigStore), app.get(Fleet), app.get(BroadcastPublisher)];
-    return work(new Operations(store, fleet, publisher, app.get(RedisConnection), { ...FULL_SCOPE, by }));
-  });
+  withRedis(env, (app, by) => work(operationsOf(app, by)));

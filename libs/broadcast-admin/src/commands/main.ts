@@ -8,6 +8,7 @@ import { addLogCommand } from './shared/log-command.js';
 import { addRequestCommands } from './shared/request-commands.js';
 import { runProgram } from './shared/run.js';
 import { withAdmin } from './target.js';
+import { addWatchCommand } from './watch.js';
 
 const HELP = `
 Environment, either:
@@ -39,6 +40,7 @@ const program = new Command('nestjs-redis-broadcast')
 await runProgram(program, () => {
   addReadCommands(program.commandsGroup('Read:'));
   addLogCommand(program, withAdmin);
+  addWatchCommand(program);
   addChangeCommands(program.commandsGroup('Change:'));
   addRequestCommands(program, withAdmin);
   addFleetCommands(program.commandsGroup('Operate the fleet:'));

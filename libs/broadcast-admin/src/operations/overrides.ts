@@ -45,8 +45,12 @@ export function maskInstanceValue({ value, explanations, ...rest }: InstanceValu
   return { ...rest, value: secrets.mask(value), ...(masked && { explanations: masked }) };
 }
 
+/** The names in an explanation's path. */
+export const namesOfPath = (path: string): string[] =>
+  path === '' ? [] : path.split(/(?<!\\)\./).map((name) => name.replaceAll('\\.', '.'));
+
 function maskExplanation({ path, value, winner, hides }: Explanation, secrets: Secrets): Explanation {
-  const names = path === '' ? [] : path.split(/(?<!\\)\./).map((name) => name.replaceAll('\\.', '.'));
+  const names = namesOfPath(path);
   const mask = (part: unknown): unknown =>
     part === undefined
       ? undefined

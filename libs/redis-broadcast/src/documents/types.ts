@@ -176,6 +176,8 @@ export interface InstanceValue {
   /** `app:instance`. */
   instance: string;
   revision: number;
+  /** Set while it is a canary: the id of the rollout. */
+  candidate?: string;
   value: unknown;
   /** If a path was given: one for each field at it or below. */
   explanations?: Explanation[];

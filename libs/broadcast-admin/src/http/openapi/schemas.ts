@@ -168,6 +168,7 @@ const layer = z.object({
 const instanceValue = z.object({
   instance: text,
   revision: number,
+  candidate: text.optional(),
   value,
   explanations: z
     .array(z.object({ path: text, value: value.optional(), winner: layer.optional(), hides: z.array(layer) }))

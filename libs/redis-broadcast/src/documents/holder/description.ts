@@ -36,5 +36,6 @@ export function maskedValueOf<Value>(
 ): InstanceValue {
   const stack = stackOf(replica, (data) => definition.format.secrets.mask(data));
   const explanations = path && fieldsOf(valueAt(stack.value, path), path).map((field) => explain(stack, field));
-  return { instance, revision: replica.state.status.revision, value: stack.value, explanations };
+  const { status, inUse } = replica.state;
+  return { instance, revision: status.revision, candidate: inUse?.candidate, value: stack.value, explanations };
 }
