@@ -7,7 +7,10 @@ import { trace } from '@opentelemetry/api';
 import { IsInt, IsString, Min } from 'class-validator';
 import {
   BroadcastHandler,
+  defineDocument,
   type KeyEvent,
+  Live,
+  liveProvider,
   OnChannel,
   OnDocument,
   OnKey,
@@ -16,6 +19,7 @@ import {
 } from 'nestjs-redis-broadcast';
 import { LiveConfigModule } from 'nestjs-redis-broadcast/config';
 import { RedisBroadcastClient } from 'nestjs-redis-broadcast/microservices';
+import { defineFlags } from 'nestjs-redis-broadcast/openfeature';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { of } from 'rxjs';
 
@@ -28,6 +32,18 @@ declare module 'nestjs-redis-broadcast' {
 export type Flags = { beta?: boolean };
 
 export const dbConfig = registerAs('db', () => ({ pool: 5 }));
+
+export const Features = defineFlags({ key: 'features' });
+export const Smtp = defineDocument({ key: 'smtp', defaults: { host: 'one' } });
+
+export abstract class Mailer extends Live<{ host: string; isOpen: boolean }> {}
+
+const mailer = liveProvider({
+  provide: Mailer,
+  document: Smtp,
+  useFactory: ({ host }) => ({ host, isOpen: true }),
+  dispose: (client) => (client.isOpen = false),
+});
 
 class DbSettings {
   @IsInt()
@@ -124,6 +140,8 @@ const useFactory = (app: ModuleRef) => ({ customClass: RedisBroadcastClient, opt
     ConfigModule.forRoot({ cache: true }),
     LiveConfigModule.forFeature<Flags>({ key: 'flags', initial: {} }),
     LiveConfigModule.forFeature(dbConfig, { schema: DbSettings }),
+    RedisBroadcastModule.forFeature(Features),
+    RedisBroadcastModule.forFeature(Smtp),
     RedisBroadcastModule.forFeatureAsync<string>({
       key: 'region',
       imports: [RegionsModule],
@@ -137,7 +155,12 @@ const useFactory = (app: ModuleRef) => ({ customClass: RedisBroadcastClient, opt
     }),
     ClientsModule.registerAsync([{ name: 'BUS', inject: [ModuleRef], useFactory }]),
   ],
-  providers: [Shop, Pool, { provide: 'POOL_AT_BOOT', inject: [ConfigService, dbConfig.KEY], useFactory: readPool }],
+  providers: [
+    Shop,
+    Pool,
+    mailer,
+    { provide: 'POOL_AT_BOOT', inject: [ConfigService, dbConfig.KEY], useFactory: readPool },
+  ],
   controllers: [RpcController],
 })
 export class AppModule {}

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigService } from '@nestjs/config';
 import { ModuleRef, NestFactory } from '@nestjs/core';
 import type { AsyncMicroserviceOptions } from '@nestjs/microservices';
+import { OpenFeature } from '@openfeature/server-sdk';
 import { trace } from '@opentelemetry/api';
 import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import {
@@ -11,6 +12,7 @@ import {
   BroadcastPublisher,
   Channels,
   diagnostics,
+  type DocumentOf,
   Fleet,
   getDocumentToken,
   type LiveDocument,
@@ -18,8 +20,9 @@ import {
   WorkQueue,
 } from 'nestjs-redis-broadcast';
 import { RedisBroadcastClient, RedisBroadcastServer } from 'nestjs-redis-broadcast/microservices';
+import { FlagsProvider } from 'nestjs-redis-broadcast/openfeature';
 import { lastValueFrom, toArray } from 'rxjs';
-import { AppModule, type Flags, Pool, Shop } from './app.module.js';
+import { AppModule, Features, type Flags, Mailer, Pool, Shop, Smtp } from './app.module.js';
 
 /** Runs `work` in a new trace, and gives its id. */
 const traced = (work: () => Promise<void>) =>
@@ -72,6 +75,22 @@ async function main() {
   await assert.rejects(app.get<LiveDocument<string>>(getDocumentToken('region')).set('mars'), /No such region/);
   for (const event of ['clear applied', 'db applied', 'db failed']) assert.ok(events.includes(event), event);
 
+  const firstMailer = app.get(Mailer).current;
+  await app.get<DocumentOf<typeof Smtp>>(getDocumentToken(Smtp)).set({ host: 'two' });
+  const secondMailer = app.get(Mailer).current;
+  assert.deepEqual([firstMailer.isOpen, secondMailer.host], [true, 'two']);
+
+  const features = app.get<DocumentOf<typeof Features>>(getDocumentToken(Features));
+  await OpenFeature.setProviderAndWait(new FlagsProvider(features));
+  const beta = {
+    state: 'ENABLED',
+    variants: { on: true },
+    targeting: { fractional: [['on', 1]] as [string, number][] },
+  } as const;
+  await features.set({ flags: { beta } });
+  assert.ok(await OpenFeature.getClient().getBooleanValue('beta', false, { targetingKey: 'ann' }));
+  await assert.rejects(features.set({ flags: { beta: { ...beta, targeting: { iff: [] } } } }), /"iff" is unknown/);
+
   const bus = app.get<RedisBroadcastClient>('BUS');
   bus.on('error', (link, error) => console.error(link, error));
   assert.equal(await lastValueFrom(bus.send({ cmd: 'sum' }, [1, 2])), 3);
@@ -92,6 +111,7 @@ async function main() {
   await sees('mailing ops');
   await app.close();
   assert.deepEqual(seen, ['clear eu', 'news hello', 'sadd cart:1', 'mailing ops', 'mailed ops', 'destroyed']);
+  assert.deepEqual([firstMailer.isOpen, secondMailer.isOpen], [false, false]);
   console.log('Every feature works.');
 }
 

@@ -40,12 +40,12 @@ export function liveProvider<Resource, Value, Input = Value, Part = Value>(
   return {
     provide,
     inject: [ModuleRef, getDocumentToken(key), ...inject],
-    async useFactory(modules: ModuleRef, document: LiveDocument<Value, Input>, ...providers: never[]) {
+    async useFactory(modules: ModuleRef, document: LiveDocument<Value, Input>, ...providers: unknown[]) {
       if (modules.introspect(provide as string).scope === Scope.REQUEST) {
         const message = `${name} injects a request-scoped provider. It is shared by all requests, so inject singletons.`;
         throw new BroadcastError('INVALID_OPTIONS', message);
       }
-      const build = (part: Part): Resource | Promise<Resource> => useFactory(part, ...providers);
+      const build = (part: Part): Resource | Promise<Resource> => useFactory(part, ...(providers as never[]));
       const live = new LiveResource(document, { name, select, build, dispose, graceMs });
       await modules.get(OpenDocuments, { strict: false }).addDependent(key, live);
       if (live.isBuilt) return live;
