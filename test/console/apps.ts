@@ -8,7 +8,7 @@ import { button, dialog, openConsole, shows } from './browser.js';
 /** Two instances of `shop` and one of `billing`, and an admin module beside them. Each test opens documents of its own. */
 export async function startApps(settings: object = {}) {
   const redis: TestRedis = await startRedis();
-  const [a, b, billing, { port }] = await Promise.all([
+  const [a, b, billing, { port, call }] = await Promise.all([
     startInstance(redis.url, 'a', { labels: { region: 'eu' } }),
     startInstance(redis.url, 'b', { labels: { region: 'us' } }),
     startInstance(redis.url, 'bill', { app: 'billing' }),
@@ -23,7 +23,7 @@ export async function startApps(settings: object = {}) {
     await page.getByRole('heading', { name: key, level: 1 }).waitFor();
     return page;
   }
-  return { redis, a, b, billing, open };
+  return { redis, a, b, billing, open, call };
 }
 
 export type Apps = Awaited<ReturnType<typeof startApps>>;
@@ -41,4 +41,27 @@ export async function save(page: Page, verb = 'Save') {
   await button(dialog(page), verb).click();
   await shows(dialog(page), 'is live');
   await button(page, 'Done').click();
+}
+
+export const field = (page: Page, name: string) => dialog(page).getByLabel(name, { exact: true });
+
+/** Replaces the value in the editor, and goes on to the review. */
+export async function review(page: Page, yaml: string) {
+  await button(page, 'Edit').click();
+  await page.getByLabel('Value (YAML)').fill(yaml);
+  await button(page, 'Review change').click();
+  await shows(dialog(page), 'Your change');
+}
+
+/** Nothing reaches past the right edge of the window, or is cut off by a card. */
+export async function expectToFit(page: Page) {
+  const beyond = await page.evaluate(() =>
+    [...document.querySelectorAll('main :is(a, button, input, select, textarea, th, td, li, p)')]
+      .filter((element) => {
+        const edge = (element.closest('dialog, .card') ?? document.documentElement).getBoundingClientRect().right;
+        return element.getBoundingClientRect().right > Math.min(edge, innerWidth) + 0.5;
+      })
+      .map((element) => element.outerHTML.slice(0, 80)),
+  );
+  expect(beyond).toEqual([]);
 }

@@ -1,13 +1,12 @@
 import type { Page } from 'playwright-core';
 import { z } from 'zod';
-import { type Apps, hold, save, startApps } from './apps.js';
+import { type Apps, field, hold, save, startApps } from './apps.js';
 import { button, describeInBrowser, dialog, shows } from './browser.js';
 
 describeInBrowser("the console's form", () => {
   let apps: Apps;
   beforeAll(async () => void (apps = await startApps()));
 
-  const field = (page: Page, name: string) => dialog(page).getByLabel(name, { exact: true });
   const row = (page: Page, name: string) => page.locator('.field', { has: page.getByLabel(name, { exact: true }) });
   const stored = async (key: string) => JSON.parse(await apps.redis.client.get(key));
 

@@ -78,6 +78,11 @@ export function describeRefusals(instances: InstanceReport[] = []): string[] {
   return idsByReason.size > 1 ? [...idsByReason].map(([reason, ids]) => `${ids.join(', ')}: ${reason}`) : [];
 }
 
+export const warningAboutRollout = (by: string, isRollout: boolean): string =>
+  `A rollout by ${by} is under way. ${isRollout ? 'Another cannot start until it has ended' : 'An immediate change aborts it'}.`;
+
+export const isAboutRollout = (warning: string): boolean => /^A rollout by .* is under way\./s.test(warning);
+
 /** Who checked a change in a dry run. Nothing if nobody was asked. */
 export function describeCheck(instances: InstanceReport[]): string | undefined {
   if (instances.length === 0) return undefined;
@@ -86,8 +91,11 @@ export function describeCheck(instances: InstanceReport[]): string | undefined {
   return silent.length > 0 ? `${checked} No answer from ${silent.join(', ')}.` : checked;
 }
 
+/** Such as `2.5%`. */
+export const percentage = (count: number, total: number): string => `${Number(((100 * count) / total).toFixed(1))}%`;
+
 /** Such as `3 errors in 120 (2.5%)`. */
 export function describeCounts({ errors, total }: Samples['canaries']): string {
   if (total === 0) return 'no work observed';
-  return `${counted(Math.round(errors), 'error')} in ${numeral(Math.round(total))} (${Number(((100 * errors) / total).toFixed(1))}%)`;
+  return `${counted(Math.round(errors), 'error')} in ${numeral(Math.round(total))} (${percentage(errors, total)})`;
 }

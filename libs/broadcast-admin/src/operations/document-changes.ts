@@ -13,6 +13,7 @@ import { AdminError, hasStatus, refusal } from '../contract/problem.js';
 import { type Difference, diffValues } from '../contract/values/diff.js';
 import { formatPath, isRecord } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
+import { warningAboutRollout } from '../contract/words.js';
 import { carryOut, type Layers, type Made, rollsOut, type Write } from './changes.js';
 import { matcherOf } from './globs.js';
 import { type HeldDocument, inUseOf, usesStored } from './held.js';
@@ -324,8 +325,7 @@ function warningsAboutRetired({ kind }: ServerChange, diff: Difference[]): strin
 async function warningsAboutRollout(document: OperatedDocument, isRollout: boolean): Promise<string[]> {
   const rollout = await document.rolloutStatus();
   if (!rollout || hasEnded(rollout)) return [];
-  const effect = isRollout ? 'Another cannot start until it has ended' : 'An immediate change aborts it';
-  return [`A rollout by ${rollout.by} is under way. ${effect}.`];
+  return [warningAboutRollout(rollout.by, isRollout)];
 }
 
 /** The library says of a write whether it may still take effect. It cannot know that a read was part of one. */

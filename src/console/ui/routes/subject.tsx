@@ -68,11 +68,12 @@ export async function draftOfTable(change: RouteChange): Promise<Draft> {
 }
 
 export function useRoutes(): Subject {
-  const { status, revisionId, poll } = useLive();
+  const { status, fleet, revisionId, poll } = useLive();
   return {
     name: 'the routes',
     api: gateway.revisions('routes'),
     revisionId,
+    holders: fleet?.instances,
     poll,
     writable: useMayWrite() && !!status.data && !status.data.readOnlyReason,
     policy: status.data?.policy,

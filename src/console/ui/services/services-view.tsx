@@ -101,6 +101,7 @@ export function ServicesView(place: Place): VNode {
       label="Services (YAML)"
       example={EXAMPLE}
       isDeletable={false}
+      isUniform
     >
       {(stored) => <ServiceList services={stored?.value} query={place.params.q} />}
     </DocumentPage>

@@ -34,6 +34,8 @@ interface EditProps {
   /** Fields above the text, and what they hold. */
   children?: ComponentChildren;
   inputs?: string;
+  /** The reason to start from. */
+  reason?: string;
   onClose: () => void;
 }
 
@@ -101,6 +103,7 @@ export function EditDialog(props: EditProps): VNode {
   const [step, setStep] = useState<'editing' | 'submitted' | 'reviewing'>('editing');
   const [hasSubmitted, setHasSubmitted] = useState(false);
   const [saved, setSaved] = useState(false);
+  const [reason, setReason] = useState(props.reason ?? '');
   const [addsFields, setAddsFields] = useState(false);
   const leave = useDraftGuard(text !== initial && !saved, onClose);
 
@@ -113,8 +116,10 @@ export function EditDialog(props: EditProps): VNode {
       warnings: [...aboutText, ...warningsAboutDefaults(forms, base.value, mine), ...proposal.warnings],
     };
   }
+  // What the fleet says of a draft may change with the stored value, and with who is running.
+  const fleet = [subject.revisionId, subject.holders?.map(({ id, status }) => `${id} ${status}`).join()];
   // The review checks the draft itself, so this check is paused while that is open.
-  const check = useLoad(step === 'reviewing' ? undefined : propose, [text, inputs, addsFields], {
+  const check = useLoad(step === 'reviewing' ? undefined : propose, [text, inputs, addsFields, ...fleet], {
     delayMs: TYPING_PAUSE_MS,
   });
   const hasNewFields = check.error instanceof AdminError && check.error.problem.newFields !== undefined;
@@ -220,7 +225,8 @@ export function EditDialog(props: EditProps): VNode {
           subject={subject}
           propose={propose}
           cancelLabel="Back to draft"
-          onCancel={() => setStep('editing')}
+          reason={reason}
+          onCancel={(typed) => (setReason(typed), setStep('editing'))}
           onSaved={() => setSaved(true)}
           onDone={onClose}
         />

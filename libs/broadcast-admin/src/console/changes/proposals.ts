@@ -1,9 +1,9 @@
 // Compares a change with what others have saved since the user began it.
 import { hasStatus } from '../../contract/problem.js';
 import { type Difference, diffValues } from '../../contract/values/diff.js';
-import { formatPath } from '../../contract/values/json.js';
+import { formatPath, isEquivalent } from '../../contract/values/json.js';
 import { mergeChanges } from '../../contract/values/merge.js';
-import { MASK } from '../../contract/values/secrets.js';
+import { hasMask } from '../../contract/values/secrets.js';
 import type { Draft } from '../data/subject.js';
 
 const MOST_ATTEMPTS = 3;
@@ -36,6 +36,14 @@ export interface Editable {
   draft(value: unknown, current: Versioned, add?: true): Promise<Draft>;
 }
 
+/** The parts of `base` with a secret in them that an edit replaces or removes. An item that only moves keeps its secrets. */
+function secretsLostIn(base: unknown, mine: unknown): Difference[] {
+  const diff = diffValues(base, mine);
+  const isMoved = (item: unknown): boolean =>
+    typeof item === 'object' && diff.some(({ after }) => isEquivalent(after, item));
+  return diff.filter(({ before }) => hasMask(before) && !isMoved(before));
+}
+
 /** Merges an edit of `base` with whatever has been saved since. */
 export async function proposeEdit(
   editable: Editable,
@@ -57,10 +65,10 @@ export async function proposeEdit(
   const diff = diffValues(base.value, theirs.value);
   // Under its mask, there is no telling whether they have changed a secret too.
   const hasMoved = theirs.revisionId !== base.revisionId;
-  const secrets = hasMoved ? diffValues(base.value, mine).filter(({ before }) => before === MASK) : [];
+  const secrets = hasMoved ? secretsLostIn(base.value, mine) : [];
   const overwritten = [
     ...conflicts.map((path) => formatPath(path) || 'the whole of it'),
-    ...secrets.map(({ path }) => `${formatPath(path)}, if they changed that secret`),
+    ...secrets.map(({ path }) => `${formatPath(path)}, if they changed a secret there`),
   ];
   if (draft.isEmpty || diff.length + overwritten.length === 0) return draft;
   const id = JSON.stringify([diff, secrets.length > 0 && theirs.revisionId]);

@@ -1,26 +1,49 @@
-import type { DocumentReport } from 'nestjs-redis-broadcast';
+import type { DocumentReport, InstanceReport } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
+import { isHeardFrom, NOTHING_STORED } from '../../contract/convergence.js';
 import { counted, describeEffects, HIDDEN_EVERYWHERE, isHiddenEverywhere } from '../../contract/words.js';
 import { Dialog } from '../components/dialog.js';
-import { Errors, Notice } from '../components/feedback.js';
+import { Badge, Errors, Notice } from '../components/feedback.js';
 import { Grid } from '../components/page.js';
 import { StandingBadge } from '../components/standing.js';
+import type { Subject } from '../data/subject.js';
 
 interface ReportProps {
   report: DocumentReport;
-  /** The document's name. */
-  of: string;
+  subject: Subject;
+  isDeletion?: boolean;
   onClose: () => void;
 }
 
+/** `isLate`: it answered after the report was made. `isBusy`: it has not answered, but is alive. */
+type Line = InstanceReport & { isLate?: boolean; isBusy?: boolean };
+
+/** The report waits only so long. What a slow instance has made of the change since then is in its heartbeats. */
+function linesOf({ report, subject: { holders = [] }, isDeletion }: ReportProps): Line[] {
+  const { revisionId } = isDeletion ? NOTHING_STORED : report;
+  const alive = new Map(holders.filter(isHeardFrom).map((holder) => [holder.id, holder]));
+  return report.instances.map((line) => {
+    const holder = alive.get(line.id);
+    if (line.status !== 'silent' || !holder) return line;
+    const { status, errors } = holder;
+    const hasChange = holder.revisionId === revisionId || holder.revision > report.revision;
+    const hasAnswered = status === 'failed' || (hasChange && (status === 'applied' || status === 'partial'));
+    return hasAnswered ? { ...line, status, errors, isLate: true } : { ...line, isBusy: true };
+  });
+}
+
 /** Who applied a change, instance by instance. */
-export function ReportDialog({ report, of, onClose }: ReportProps): VNode {
-  const { revision, converged, instances, lost, abortedRollout } = report;
-  const applied = instances.filter(({ status }) => status === 'applied').length;
+export function ReportDialog(props: ReportProps): VNode {
+  const { report, subject, isDeletion, onClose } = props;
+  const { revision, lost, abortedRollout } = report;
+  const lines = linesOf(props);
+  const applied = lines.filter(({ status }) => status === 'applied').length;
   const isHidden = isHiddenEverywhere(report);
+  const isLive = applied === lines.length && !isHidden;
+  const outcome = lines.length === 0 ? 'stored' : isLive ? 'live' : isHidden ? 'hidden' : 'not fully applied';
   return (
     <Dialog
-      title={`Revision ${revision} of ${of} ${converged ? 'is live' : isHidden ? 'is hidden' : 'is not fully applied'}`}
+      title={isDeletion ? `${subject.name} is deleted` : `Revision ${revision} of ${subject.name} is ${outcome}`}
       onClose={onClose}
       onSubmit={onClose}
       actions={
@@ -30,33 +53,42 @@ export function ReportDialog({ report, of, onClose }: ReportProps): VNode {
       }
     >
       <Notice
-        tone={converged && lost.length === 0 ? 'good' : 'warn'}
-        title={`Applied on ${applied} of ${counted(instances.length, 'instance')}`}
+        tone={outcome === 'live' && lost.length === 0 ? 'good' : 'warn'}
+        title={
+          lines.length > 0
+            ? `Applied on ${applied} of ${counted(lines.length, 'instance')}`
+            : 'No running instance holds it'
+        }
       >
-        {instances.some(({ status }) => status === 'silent') && (
-          <p>The revision is stored. A silent instance applies it as soon as it reaches Redis.</p>
+        {lines.some(({ status }) => status === 'silent') && (
+          <p>
+            The change is stored. An instance that has not answered may be slow or cut off from Redis, and may yet apply
+            it or fail. This list follows it.
+          </p>
         )}
         {isHidden && <p>{HIDDEN_EVERYWHERE}</p>}
-        {describeEffects(instances).map((line) => (
+        {describeEffects(lines).map((line) => (
           <p>{line}</p>
         ))}
         {abortedRollout && <p>It has aborted the rollout that was under way.</p>}
         {lost.length > 0 && <p>Lost, and perhaps still running an old revision: {lost.join(', ')}.</p>}
       </Notice>
-      <div class="card">
-        <Grid label="Report" class="report" columns={['Instance', 'Status', 'Time']}>
-          {instances.map(({ id, status, ms, errors }) => (
-            <tr>
-              <th scope="row">{id}</th>
-              <td>
-                <StandingBadge standing={status} />
-                <Errors errors={errors} />
-              </td>
-              <td class="muted">{ms === undefined ? 'no answer' : `${Math.round(ms)} ms`}</td>
-            </tr>
-          ))}
-        </Grid>
-      </div>
+      {lines.length > 0 && (
+        <div class="card">
+          <Grid label="Report" class="report" columns={['Instance', 'Status', 'Time']}>
+            {lines.map(({ id, status, ms, errors, isLate, isBusy }) => (
+              <tr>
+                <th scope="row">{id}</th>
+                <td>
+                  {isBusy ? <Badge tone="wait">Not done yet</Badge> : <StandingBadge standing={status} />}
+                  <Errors errors={errors} />
+                </td>
+                <td class="muted">{isLate ? 'late' : ms === undefined ? 'no answer' : `${Math.round(ms)} ms`}</td>
+              </tr>
+            ))}
+          </Grid>
+        </div>
+      )}
     </Dialog>
   );
 }

@@ -1,4 +1,5 @@
 // A document of the admin API, as the shared dialogs take it.
+import type { HolderDefinition } from 'nestjs-redis-broadcast';
 import type { Change, ChangeOptions, DocumentApi, DocumentValue } from '../../contract/api.js';
 import { readOrInitial } from '../../contract/initial.js';
 import { ignoreMissing } from '../../contract/problem.js';
@@ -7,11 +8,31 @@ import { Differences } from '../changes/diff.js';
 import type { Editable, Versioned } from '../changes/proposals.js';
 import type { Draft } from '../data/subject.js';
 
+const DELETING = { title: 'This removes the document. Its holders go back to their initial value.', verb: 'Delete' };
+const DELETING_UNHELD = {
+  title: 'No running instance holds this document, so none can object',
+  detail:
+    'The deletion is forced, and an app that has no initial value for it will fail to boot. The document leaves the list, ' +
+    'but keeps its history. You can bring it back on this page, which Activity links to.',
+  verb: 'Delete',
+};
+const RESTORING_UNHELD = {
+  title: 'No running instance holds this document, so none can check the value',
+  detail: 'It is stored unchecked, as a forced change.',
+};
+
+const isUnheld = async (api: DocumentApi): Promise<boolean> =>
+  (await api.standing()).instances.every(({ status }) => status === 'lost');
+
 export async function draftOf(api: DocumentApi, change: Change, own: ChangeOptions = {}): Promise<Draft> {
-  const { revision, revisionId, diff, warnings, instances } = await api.preview(change, own);
+  // With nobody to check it, only force deletes a document or brings it back.
+  const isForced = (change.kind === 'delete' || change.kind === 'rollback') && (await isUnheld(api));
+  const preview = await api.preview(change, { ...own, force: isForced || undefined });
+  const { revision, revisionId, diff, warnings, instances, needsApproval } = preview;
   const isDeletion = diff.some(
     ({ path, after, ofOverride }) => path.length === 0 && after === undefined && !ofOverride,
   );
+  const ifUnheld = isDeletion ? DELETING_UNHELD : RESTORING_UNHELD;
   return {
     revision,
     revisionId,
@@ -19,10 +40,25 @@ export async function draftOf(api: DocumentApi, change: Change, own: ChangeOptio
     diff: <Differences diff={diff} />,
     isEmpty: diff.length === 0,
     note: describeCheck(instances),
-    danger: isDeletion
-      ? { title: 'This removes the document. Its holders go back to their initial value.', verb: 'Delete' }
-      : undefined,
-    save: (options) => api.change(change, { ...own, ...options, ifRevisionId: revisionId }),
+    isDeletion,
+    needsApproval,
+    danger: isForced ? ifUnheld : isDeletion ? DELETING : undefined,
+    save: async (options) => {
+      // A holder that has started during the review gets its say.
+      const force = (isForced && (await isUnheld(api))) || undefined;
+      return api.change(change, { ...own, ...options, force, ifRevisionId: revisionId });
+    },
+  };
+}
+
+/** The stored value, and each sort of holder with the defaults that lie under it. */
+export async function readForEditing(
+  api: DocumentApi,
+): Promise<{ stored?: DocumentValue; definitions: HolderDefinition[] }> {
+  const [stored, { definitions = [] }] = await Promise.all([readOrInitial(api).catch(ignoreMissing), api.describe()]);
+  return {
+    stored,
+    definitions: stored?.isWhole ? definitions.map(({ app, schema }) => ({ app, schema })) : definitions,
   };
 }
 

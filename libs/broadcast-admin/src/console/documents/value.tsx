@@ -1,8 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { DocumentApi, DocumentValue } from '../../contract/api.js';
-import { readOrInitial } from '../../contract/initial.js';
-import { ignoreMissing } from '../../contract/problem.js';
 import { excerptOf } from '../../contract/values/excerpt.js';
 import { hasMask } from '../../contract/values/secrets.js';
 import { toYaml } from '../../contract/text/write.js';
@@ -14,7 +12,7 @@ import { Empty, Failure } from '../components/feedback.js';
 import { Icon } from '../components/icon.js';
 import { useAction } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
-import { draftOf, editableOf, versionOf } from './drafts.js';
+import { draftOf, editableOf, readForEditing, versionOf } from './drafts.js';
 
 const MOST_MEMBERS = 5000;
 
@@ -68,11 +66,8 @@ export function ValueActions({ subject, api, isStored, action = 'Edit', label, e
   const [editing, edit] = useState<{ base: Versioned; forms: AppForm[] }>();
   const [isDeleting, setDeleting] = useState(false);
   const open = useAction(async () => {
-    const [stored, { definitions = [] }] = await Promise.all([readOrInitial(api).catch(ignoreMissing), api.describe()]);
-    edit({
-      base: versionOf(stored),
-      forms: formsOf(definitions, ({ defaults }) => (stored?.isWhole ? undefined : defaults)),
-    });
+    const { stored, definitions } = await readForEditing(api);
+    edit({ base: versionOf(stored), forms: formsOf(definitions, ({ defaults }) => defaults) });
   });
   return (
     <>

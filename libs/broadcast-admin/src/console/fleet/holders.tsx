@@ -80,7 +80,7 @@ export function RefreshButton({ subject }: { subject: Subject }): VNode | null {
       </button>
       {refresh.error && <Failure title="The fleet was not refreshed" error={refresh.error} />}
       {refresh.result && refresh.result !== dismissed && (
-        <ReportDialog report={refresh.result} of={subject.name} onClose={() => dismiss(refresh.result)} />
+        <ReportDialog report={refresh.result} subject={subject} onClose={() => dismiss(refresh.result)} />
       )}
     </>
   );

@@ -5,6 +5,7 @@ import { newestIn } from '../../contract/api.js';
 import { replacing } from '../changes/proposals.js';
 import { ReviewDialog } from '../changes/review-dialog.js';
 import { Await, Notice } from '../components/feedback.js';
+import { Grounds } from '../components/grounds.js';
 import { Icon } from '../components/icon.js';
 import { exactTime } from '../components/time.js';
 import { amendPlace } from '../data/place.js';
@@ -44,6 +45,7 @@ function Revision({ subject, entry, target, onRollBack }: RevisionProps): VNode 
         )}
       </header>
       <div class="padded stack">
+        <Grounds {...entry} />
         {entry.rollbackOf !== undefined && <p>It went back to revision {entry.rollbackOf}.</p>}
         {entry.aborted && (
           <Notice tone="warn" title="Its rollout was aborted, so it never became a revision">

@@ -1,13 +1,17 @@
-import type { RolloutStatus, Stage } from 'nestjs-redis-broadcast';
+import type { RolloutStatus } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { hasEnded } from '../../contract/api.js';
 import { counted } from '../../contract/words.js';
 import { Await, Badge, Empty, Errors, Notice, type Tone } from '../components/feedback.js';
+import { Grounds } from '../components/grounds.js';
 import { Ago } from '../components/time.js';
 import { useLoad } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
+import { Ending, errorsOf, reachOf } from './ending.js';
 import { ErrorPlot } from './error-plot.js';
+import { Evidence } from './evidence.js';
+import { Stages } from './stages.js';
 import { SteerDialog, type Steering } from './steer-dialog.js';
 
 const STATES: Record<RolloutStatus['state'], { tone: Tone; label: string }> = {
@@ -17,30 +21,6 @@ const STATES: Record<RolloutStatus['state'], { tone: Tone; label: string }> = {
   promoted: { tone: 'good', label: 'Promoted' },
   aborted: { tone: 'bad', label: 'Aborted' },
 };
-
-const nameOf = (stage: Stage): string => (typeof stage === 'number' ? counted(stage, 'instance') : stage);
-
-function Stages({ rollout: { state, stage, stages, bakeMs, manual } }: { rollout: RolloutStatus }): VNode {
-  const steps = [
-    { name: 'Check', detail: 'on every instance' },
-    ...stages.map((each, n) => ({ name: `Stage ${n + 1}`, detail: `${nameOf(each)} for ${bakeMs / 1000} s` })),
-    { name: 'Everyone', detail: manual ? 'once it is promoted' : 'stored as a revision' },
-  ];
-  const current = { checking: 0, baking: stage, aborted: stage, held: steps.length - 1, promoted: steps.length }[state];
-  return (
-    <ol class="stages" aria-label="Stages">
-      {steps.map(({ name, detail }, n) => (
-        <li
-          class={n < current ? 'good' : n === current ? STATES[state].tone : undefined}
-          aria-current={n === current && 'step'}
-        >
-          {name}
-          <small>{detail}</small>
-        </li>
-      ))}
-    </ol>
-  );
-}
 
 interface RolloutProps {
   subject: Subject;
@@ -71,14 +51,14 @@ export function Rollout({ subject, rollout }: RolloutProps): VNode {
       </div>
     );
   }
-  const { id, state, by, at, summary, reason, revision, canaries, instances } = rollout;
-  const errors = instances.flatMap((instance) => (instance.errors ?? []).map((error) => `${instance.id}: ${error}`));
+  const { id, state, by, at, summary, canaries, stoppedCanaries, instances, evidence, waitingFor } = rollout;
+  const tone = state === 'promoted' && reachOf(subject, rollout).tone !== 'good' ? 'warn' : STATES[state].tone;
   return (
     <section class="card" aria-label="Rollout">
       <header>
         <div>
           <h2>
-            Rollout of {subject.name} <Badge tone={STATES[state].tone}>{STATES[state].label}</Badge>
+            Rollout of {subject.name} <Badge tone={tone}>{STATES[state].label}</Badge>
           </h2>
           <small>
             {summary && `${summary} · `}
@@ -96,19 +76,14 @@ export function Rollout({ subject, rollout }: RolloutProps): VNode {
         {hasEnded(rollout) && rollout.stage > 0 && <a href={subject.link('history', id)}>See the change</a>}
       </header>
       <div class="padded stack roomy">
-        {state === 'promoted' && (
-          <Notice tone={errors.length > 0 ? 'warn' : 'good'} title={`Promoted to revision ${revision}`}>
-            <Errors errors={errors} />
+        {hasEnded(rollout) ? <Ending subject={subject} rollout={rollout} /> : <Errors errors={errorsOf(instances)} />}
+        {waitingFor && !hasEnded(rollout) && (
+          <Notice tone="wait" title="This stage cannot end yet">
+            <p>{waitingFor}</p>
           </Notice>
         )}
-        {state === 'aborted' && (
-          <Notice tone="bad" title="Aborted, and nothing is stored">
-            <p>{reason}</p>
-            <Errors errors={errors} />
-          </Notice>
-        )}
-        {!hasEnded(rollout) && <Errors errors={errors} />}
-        <Stages rollout={rollout} />
+        <Grounds reason={rollout.changeReason} approvedBy={rollout.approvedBy} />
+        <Stages subject={subject} rollout={rollout} />
         {canaries.length > 0 && (
           <section class="stack" aria-label="Canaries">
             <h3>Canaries</h3>
@@ -117,6 +92,13 @@ export function Rollout({ subject, rollout }: RolloutProps): VNode {
                 <code>{canary}</code>
               ))}
             </div>
+            {stoppedCanaries.length > 0 && <small>Shut down meanwhile: {stoppedCanaries.join(', ')}.</small>}
+          </section>
+        )}
+        {evidence.length > 0 && (
+          <section class="stack">
+            <h3>Evidence, by app and signal</h3>
+            <Evidence evidence={evidence} />
           </section>
         )}
         <section class="stack">
@@ -125,7 +107,7 @@ export function Rollout({ subject, rollout }: RolloutProps): VNode {
         </section>
         {!hasEnded(rollout) && <CandidateDiff key={id} subject={subject} id={id} />}
       </div>
-      {steering && <SteerDialog subject={subject} {...steering} onClose={() => steer(undefined)} />}
+      {steering && <SteerDialog subject={subject} {...steering} latest={rollout} onClose={() => steer(undefined)} />}
     </section>
   );
 }

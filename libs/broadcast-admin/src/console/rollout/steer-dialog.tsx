@@ -1,9 +1,13 @@
+import type { RolloutStatus } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { hasEnded } from '../../contract/api.js';
 import { Cancel, Dialog } from '../components/dialog.js';
-import { Failure } from '../components/feedback.js';
+import { Failure, Notice } from '../components/feedback.js';
+import { ReasonField } from '../components/reason-field.js';
 import { useAction } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
+import { Ending } from './ending.js';
 
 /** What the user set out to do, and to which rollout. */
 export interface Steering {
@@ -11,19 +15,45 @@ export interface Steering {
   id: string;
 }
 
-export function SteerDialog({
-  subject,
-  action,
-  id,
-  onClose,
-}: Steering & { subject: Subject; onClose: () => void }): VNode {
+interface SteerProps extends Steering {
+  subject: Subject;
+  /** The newest rollout, which need not be that one any more. */
+  latest: RolloutStatus;
+  onClose: () => void;
+}
+
+export function SteerDialog({ subject, action, id, latest, onClose }: SteerProps): VNode {
   const [reason, setReason] = useState('');
   const isAbort = action === 'abort';
   const steer = useAction(async () => {
     const { api, poll } = subject;
-    await (isAbort ? api.abort({ id, reason: reason.trim() || undefined }) : api.promote({ id })).finally(poll);
-    onClose();
+    const steering = isAbort ? api.abort({ id, reason: reason.trim() || undefined }) : api.promote({ id });
+    const end = await steering.finally(poll);
+    if (end.state === (isAbort ? 'aborted' : 'promoted')) onClose();
+    return end;
   });
+
+  const ended = steer.result ?? (latest.id === id && hasEnded(latest) ? latest : undefined);
+  if (!steer.busy && (ended ?? latest.id !== id)) {
+    return (
+      <Dialog
+        key="ended"
+        title="The rollout has already ended"
+        focusesBody
+        onClose={onClose}
+        actions={<Cancel label="Done" onClick={onClose} />}
+      >
+        {ended ? (
+          <Ending subject={subject} rollout={ended} />
+        ) : (
+          <Notice tone="info" title={`${latest.by} has begun another since`}>
+            <a href={subject.link('history', id)}>See how it ended</a>
+          </Notice>
+        )}
+      </Dialog>
+    );
+  }
+
   const verb = isAbort ? 'Abort' : 'Promote';
   return (
     <Dialog
@@ -46,12 +76,8 @@ export function SteerDialog({
           ? 'The canaries go back to the stored value, and nothing is saved.'
           : 'Every instance gets the change now, without the stages that are left.'}
       </p>
-      {isAbort && (
-        <label class="field">
-          Reason, for the history
-          <input autofocus value={reason} onInput={(event) => setReason(event.currentTarget.value)} />
-        </label>
-      )}
+      {!isAbort && !latest.judged && <Notice tone="warn" title="The canaries have observed no work so far" />}
+      {isAbort && <ReasonField autofocus value={reason} onInput={setReason} />}
     </Dialog>
   );
 }
