@@ -2,50 +2,42 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { CORES, freePort, Program } from '../harness/process.js';
 import { startRedis } from '../harness/redis.js';
-import { interleave, printRatio } from '../harness/results.js';
+import { interleave, median, printTable } from '../harness/results.js';
+import { scoped } from '../harness/scope.js';
 
 export const title = 'the CPU that observing costs a bare Nest app for each request';
 export const needs = ['redis-server', 'wrk', 'taskset'];
 
-const ROUNDS = 15;
+const APP = join(import.meta.dirname, '../harness/observed-app.js');
+/** Two processes differ by more than what is looked for, so one process does both, in short turns. */
+const [WARM_UP, ROUNDS, TURN_MS] = [40, 150, 50];
 const SETUPS = {
-  'Without the module': { documents: 0 },
   '1 document': { documents: 1 },
   '100 documents': { documents: 100 },
   '100, one in a rollout': { documents: 100, rollsOut: true },
 };
 
-async function startApp(name, setup) {
-  const port = await freePort();
-  const script = join(import.meta.dirname, '../harness/observed-app.js');
-  const program = new Program(process.execPath, [script, JSON.stringify({ ...setup, port })], { core: CORES.subject });
-  const url = `http://127.0.0.1:${port}/hello`;
-  await program.until(() =>
-    fetch(url).then(
-      ({ ok }) => ok,
-      () => false,
-    ),
-  );
-  return { name, url, program };
-}
-
-async function load({ url, program }, seconds) {
-  const cpuBefore = program.cpuMs;
-  const wrk = new Program('wrk', ['-t1', '-c32', `-d${seconds}s`, url], { core: CORES.rest });
-  assert.equal((await wrk.ended)[0], 0, wrk.output);
+async function measure(setup) {
+  const [port, { url: redis }] = [await freePort(), await startRedis(CORES.rest)];
+  const app = new Program(process.execPath, [APP], { core: CORES.subject, ipc: true });
+  await app.ask('start', { ...setup, port, redis });
+  const wrk = new Program('wrk', ['-t1', '-c32', '-d120s', `http://127.0.0.1:${port}/hello`], { core: CORES.rest });
+  const [on, off] = [{ name: 'on' }, { name: 'off' }];
+  const turn = async (side) => ({ microseconds: await app.ask('measure', side === on, TURN_MS) });
+  await interleave([on, off], WARM_UP, turn);
+  const results = await interleave([on, off], ROUNDS, turn);
+  wrk.child.kill('SIGINT');
+  await wrk.ended;
   assert.doesNotMatch(wrk.output, /Non-2xx|Socket errors/);
-  return { microseconds: (1000 * (program.cpuMs - cpuBefore)) / Number(/(\d+) requests in/.exec(wrk.output)[1]) };
+  return [median(results.values('off', 'microseconds')), 100 * (results.ratio('microseconds', on, off) - 1)];
 }
 
 export async function run() {
-  const { url: redis } = await startRedis();
+  const rows = [];
   for (const platform of ['express', 'fastify']) {
-    const apps = [];
-    for (const [name, setup] of Object.entries(SETUPS)) apps.push(await startApp(name, { ...setup, platform, redis }));
-    for (const app of apps) await load(app, 4);
-    const results = await interleave(apps, ROUNDS, (app) => load(app, 2));
-    console.log(`On ${platform}:\n`);
-    results.print({ microseconds: 'CPU µs a request' });
-    for (const app of apps.slice(1)) printRatio(`${app.name}, to none`, results.ratio('microseconds', app, apps[0]));
+    for (const [name, setup] of Object.entries(SETUPS)) {
+      await scoped(async () => rows.push([`${platform}, ${name}`, ...(await measure({ ...setup, platform }))]), []);
+    }
   }
+  printTable(['', 'CPU µs a request, unobserved', '% more, observed'], rows);
 }

@@ -161,6 +161,23 @@ describe('format 3', () => {
     expect([(await flags.rollback(1)).revision, flags.value.label, flags.overrides.length]).toEqual([5, 'own', 2]);
   });
 
+  // The sample's places are those of a Redis whose clock is decades ahead, or its events would expire.
+  test('the feed reads whole, and can be continued', async () => {
+    const { store } = await onSample('3/feed');
+    const flags = await store.open('flags');
+    await flags.rollback(1);
+    const change = { revision: 2, by: 'ann', reason: 'INC-42', approvedBy: 'bob' };
+    expect(await flags.history()).toMatchObject([{ revision: 3 }, change, { revision: 1 }]);
+    expect(await store.events()).toMatchObject({
+      gap: false,
+      events: [
+        { type: 'changed', key: 'flags', revision: 1 },
+        { ...change, diff: [{ path: ['n'], before: 1, after: 2 }, { after: '北京' }], fleet: { applied: 1 } },
+        { revision: 3, how: ['rolled-back'] },
+      ],
+    });
+  });
+
   test('a sealed document opens, with a history that is under an older key', async () => {
     const [older, newer] = [1, 2].map((byte) => Buffer.alloc(32, byte));
     const root = { namespace: 'eu', secretKeys: { '2027b': newer, '2027a': older } };

@@ -95,6 +95,15 @@ test.each<[string, Scenario, number, RegExp]>([
     10,
     /failed/,
   ],
+  [
+    'fails 45% while the others idle, after an outage that is over',
+    {
+      pace: ({ isCanary, second }) => (isCanary ? 20 : second <= 0 ? 60 : 0),
+      work: (work) => failing(work.isCanary ? 0.45 : Number(work.second < -8))(work),
+    },
+    10,
+    /failed/,
+  ],
   ['fails 45% while the others are cut off', { othersCutOffAt: 1, work: onCanary(failing(0.45)) }, 10, /failed/],
   ['raises errors from 0.5% to 10%', { work: onCanary(failing(0.1)) }, 60, /failed/],
   [

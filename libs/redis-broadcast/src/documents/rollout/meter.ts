@@ -1,8 +1,8 @@
 import type { WorkResult } from './types.js';
 import { type BySignal, count, noWork, times, type Work, workOn } from './work.js';
 
-/** A signal's record is halved at this size, so that it stays recent without a timer. */
-const RECORD_SAMPLES = 4000;
+/** A signal's record is halved at this size, so that an outage which is over does not stay its usual state. */
+const RECORD_SAMPLES = 200;
 /** Signals are meant to be few. Further ones count as unnamed. */
 const MOST_SIGNALS = 64;
 /** The pace is that of about this much time. */
@@ -48,12 +48,13 @@ export class Meter extends Counter {
     return (1000 * this.recent.pieces) / Math.max(this.recent.ms, PACE_STEP_MS);
   }
 
-  add(signal: string, result: WorkResult, ms: number, now: number): void {
+  /** `pieces` is how many this one stands for, if not all are looked at. */
+  add(signal: string, result: WorkResult, ms: number, now: number, pieces = 1): void {
     const work = this.of(signal);
     count(work, result, ms);
     if (work.total >= RECORD_SAMPLES) Object.assign(work, times(work, 0.5));
     if (now - (this.agedAt ??= now) > PACE_STEP_MS) this.age(now);
-    this.recent.pieces++;
+    this.recent.pieces += pieces;
   }
 
   goBackTo(earlier: BySignal): void {
