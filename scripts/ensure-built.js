@@ -17,7 +17,12 @@ if (!installed || outdated) {
   run('npm ci --global=false --prefix . --include=dev --ignore-scripts --no-dry-run --loglevel error');
 }
 
-const sources = ['package-lock.json', 'tsconfig.json', ...['libs', 'src', 'examples', 'scripts'].flatMap(filesIn)];
+const sources = [
+  'package.json',
+  'package-lock.json',
+  'tsconfig.json',
+  ...['libs', 'src', 'examples', 'scripts'].flatMap(filesIn),
+];
 // The build writes it last.
 const builtAt = changedAt('dist/gateway/THIRD-PARTY-NOTICES.txt');
 if (sources.some((path) => !path.endsWith('.spec.ts') && changedAt(path) > builtAt)) {

@@ -6,16 +6,18 @@ export {
   type ApplyEvent,
   diagnostics,
   type DiagnosticsChannel,
+  type EventOrigin,
   type GapEvent,
   type HandleEvent,
   type PublishEvent,
   type RolloutEvent,
 } from './common/diagnostics.js';
-export type { Schema } from './common/schema.js';
+export type { DtoClass } from './common/dto-schema.js';
+export type { Issue, Schema, StandardSchema } from './common/schema.js';
 export type { Subscription } from './common/subscription.js';
 
 export { BroadcastHandler, OnBroadcastGap } from './broadcast/decorators.js';
-export { Outcome } from './handlers/outcome.js';
+export { Outcome, type OutcomeStatus } from './handlers/outcome.js';
 export { BroadcastPublisher } from './broadcast/publisher.js';
 export { HandlerRegistry } from './broadcast/registry.js';
 export type {
@@ -23,12 +25,15 @@ export type {
   BroadcastGap,
   BroadcastName,
   Broadcasts,
+  GapListener,
   Handler,
   HandlerOptions,
+  PayloadOf,
   PublishOptions,
   WaitOptions,
 } from './handlers/types.js';
 export type { Receipt } from './log/appender.js';
+export type { BreakCause } from './stores/position.js';
 
 export { Fleet, type FleetInstance } from './fleet/fleet.js';
 export type { DocumentStatus } from './fleet/document-status.js';
@@ -39,6 +44,7 @@ export { getDocumentToken, InjectDocument, OnDocument } from './documents/api/de
 export {
   defineDocument,
   type DocumentDefinition,
+  type DocumentName,
   type DocumentOf,
   type ValueOf,
 } from './documents/api/define-document.js';
@@ -47,7 +53,8 @@ export { Live } from './documents/api/live-resource.js';
 export { ObserveInterceptor } from './documents/api/observe.interceptor.js';
 export type { LayerChange, OperatedDocument, StoredValue } from './documents/api/operated-document.js';
 export type { StoredDocument } from './documents/api/stored-document.js';
-export { findSecrets, SECRET_MASK, type SecretRule, Secrets } from './documents/content/secrets/secrets.js';
+export { findSecrets, SECRET_MASK, type SecretRule } from './documents/content/secrets/secrets.js';
+export type { Located, Path } from './documents/content/secrets/paths.js';
 export type {
   DocumentEvent,
   EventDifference,
@@ -58,7 +65,7 @@ export type {
 } from './documents/feed/types.js';
 export type { Explanation, Layer } from './documents/layers/explain.js';
 export type { InstanceValue, OverrideOptions, OverrideReport, PartOf } from './documents/types.js';
-export type { Override } from './stores/revision.js';
+export type { Authorship, Layering, Override, RevisionNotes } from './stores/revision.js';
 export { LiveDocument } from './documents/api/live-document.js';
 export type {
   ChangeOptions,
@@ -67,6 +74,7 @@ export type {
   DocumentReport,
   DocumentShape,
   DocumentTraits,
+  Edit,
   EditOptions,
   HistoryEntry,
   HolderDefinition,
@@ -75,12 +83,19 @@ export type {
   RolloutOptions,
   WriteOptions,
 } from './documents/types.js';
-export type { ApplyContext, CheckContext } from './documents/replica/types.js';
+export type { Apply, ApplyContext, Check, CheckContext } from './documents/replica/types.js';
+export type { ReloadContext } from './documents/holder/holder.js';
+export type { Effect } from './documents/layers/own-layers.js';
+export type { InUse } from './documents/peers/standing.js';
+export type { PastRevision } from './documents/record/history.js';
 export type {
+  Counts,
+  Ignorable,
   ObserveOptions,
   Rollout,
   RolloutPolicy,
   RolloutResult,
+  RolloutState,
   RolloutStatus,
   Samples,
   SignalEvidence,
@@ -94,6 +109,7 @@ export type { HistoryPage, HistoryQuery, PastBroadcast } from './history/types.j
 
 export { Channels } from './channels/channels.js';
 export { OnChannel, OnPattern } from './channels/decorators.js';
+export type { Names } from './channels/names.js';
 export type { ChannelContext, ChannelListener, NamespaceOption, SubscribeOptions } from './channels/types.js';
 
 export { OnKey, OnKeyEvent } from './keyspace/decorators.js';
@@ -113,6 +129,7 @@ export type { DocumentCodec, MessageCodec } from './codecs/codec.js';
 export { jacksonCodec } from './codecs/jackson.js';
 export { jsonCodec } from './codecs/json.js';
 
-export { RedisConnection } from './redis/connection.js';
+export type { RedisClient } from './redis/clients.js';
+export { type Argument, RedisConnection } from './redis/connection.js';
 export { RedisScript } from './redis/script.js';
 export { checkRedisTarget, type ClusterTarget, type RedisTarget } from './settings/target.js';

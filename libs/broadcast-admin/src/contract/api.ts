@@ -3,6 +3,7 @@ import type {
   DocumentEvent,
   DocumentReport,
   DocumentStatus,
+  EventDifference,
   EventPage,
   FleetReport,
   HistoryEntry,
@@ -13,7 +14,6 @@ import type {
   RolloutStatus,
   SecretRule,
 } from 'nestjs-redis-broadcast';
-import type { Difference } from './values/diff.js';
 
 export type Role = 'read' | 'write';
 
@@ -125,7 +125,7 @@ export interface DocumentStanding extends AtRevision {
 }
 
 /** One revision in full. It has no `diff` if the revision before it is no longer kept. */
-export type Revision = HistoryEntry & { value?: unknown; diff?: Difference[] };
+export type Revision = HistoryEntry & { value?: unknown; diff?: EventDifference[] };
 
 export interface RevisionOptions {
   /** Leaves out the value, which may be far larger than the diff. */
@@ -183,7 +183,7 @@ export interface ChangeOptions extends WaitOptions, RolloutPolicy {
 
 /** The answer to a dry run. */
 export interface Preview extends AtRevision {
-  diff: Difference[];
+  diff: EventDifference[];
   /** The holders that checked the value, and those that were silent. */
   instances: FleetReport['instances'];
   warnings: string[];
@@ -215,7 +215,7 @@ export interface ChangeRequest {
   /** The revision that `diff` was made on. */
   revision: number;
   /** With its secrets masked. */
-  diff: Difference[];
+  diff: EventDifference[];
   /** How it will be made, such as forced or in stages. */
   options: Omit<ChangeOptions, 'ifRevisionId' | 'reason' | 'timeoutMs' | 'edit' | 'inPlace'>;
   warnings: string[];

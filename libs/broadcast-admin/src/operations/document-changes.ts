@@ -1,6 +1,7 @@
 // The one way of an operator's change: read, work out the value, admit it, and then rehearse or store it.
 import type { FleetReport, InstanceReport, OperatedDocument, Rollout } from 'nestjs-redis-broadcast';
-import { type RedisConnection, Secrets, type StoredDocument, type StoredValue } from 'nestjs-redis-broadcast';
+import type { RedisConnection, StoredDocument, StoredValue } from 'nestjs-redis-broadcast';
+import { Secrets } from '#secrets';
 import {
   type AtRevision,
   type ChangeOptions,

@@ -1,7 +1,8 @@
 // Remembers what `apply` last stored in a document, so that the next one can tell what others have changed since.
 import { hash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { RedisConnection, Secrets, StoredDocument } from 'nestjs-redis-broadcast';
+import type { RedisConnection, StoredDocument } from 'nestjs-redis-broadcast';
+import type { Secrets } from '#secrets';
 import { hasEnded } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
 import { canonicalJson, formatPath, isEquivalent, isRecord, memberOf, type Path } from '../contract/values/json.js';

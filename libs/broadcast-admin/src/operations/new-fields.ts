@@ -1,6 +1,7 @@
 // Most schemas drop a field that they do not know, so a misspelt one would be stored and "applied" without any effect.
 import { distance } from 'fastest-levenshtein';
-import { type DocumentShape, Secrets } from 'nestjs-redis-broadcast';
+import type { DocumentShape } from 'nestjs-redis-broadcast';
+import { Secrets } from '#secrets';
 import { AdminError } from '../contract/problem.js';
 import { formatPath, isRecord, memberOf, type Path } from '../contract/values/json.js';
 import { SchemaPlace } from './schema-place.js';

@@ -1,5 +1,6 @@
 // Overrides and the other layers of a value, as a caller may see them: with their secrets masked. No I/O here.
-import type { Explanation, InstanceValue, Layer, Override, Secrets } from 'nestjs-redis-broadcast';
+import type { Explanation, InstanceValue, Layer, Override } from 'nestjs-redis-broadcast';
+import type { Secrets } from '#secrets';
 import type { Difference } from '../contract/values/diff.js';
 import { isEquivalent, memberOf, withMember } from '../contract/values/json.js';
 import { MASK } from '../contract/values/secrets.js';

@@ -1,5 +1,6 @@
 // From what a caller asks for to the value that it would store. Nothing here reads or writes Redis.
-import type { OperatedDocument, Secrets, StoredValue } from 'nestjs-redis-broadcast';
+import type { OperatedDocument, StoredValue } from 'nestjs-redis-broadcast';
+import type { Secrets } from '#secrets';
 import type { Change, ChangeOptions } from '../contract/api.js';
 import { mergePatch } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';

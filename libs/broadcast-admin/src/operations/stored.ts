@@ -1,4 +1,5 @@
-import { type OperatedDocument, Secrets, type StoredValue } from 'nestjs-redis-broadcast';
+import type { OperatedDocument, StoredValue } from 'nestjs-redis-broadcast';
+import { Secrets } from '#secrets';
 import type { DocumentValue } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
 import { formatPath } from '../contract/values/json.js';

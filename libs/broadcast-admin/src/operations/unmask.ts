@@ -1,5 +1,5 @@
 // Puts the stored secrets back where a caller has written the mask. No I/O here.
-import type { Secrets } from 'nestjs-redis-broadcast';
+import type { Secrets } from '#secrets';
 import { refusal } from '../contract/problem.js';
 import {
   canonicalJson,

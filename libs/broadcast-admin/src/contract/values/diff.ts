@@ -1,5 +1,6 @@
 import { diffArrays } from 'diff';
-import type { EventDifference, Secrets } from 'nestjs-redis-broadcast';
+import type { EventDifference } from 'nestjs-redis-broadcast';
+import type { Secrets } from '#secrets';
 import { formatPath, isEquivalent, isRecord, memberOf, type Path } from './json.js';
 import { MASK } from './secrets.js';
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Secrets } from 'nestjs-redis-broadcast';
+import { Secrets } from '#secrets';
 import { fieldChanges, withFieldChanges } from './fields.js';
 
 const stored = (before, after, secrets = Secrets.NONE) =>

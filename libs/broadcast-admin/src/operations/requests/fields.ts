@@ -1,5 +1,5 @@
 // A change as the fields that it alters, so that it can be made later, on a value that has changed elsewhere. No I/O here.
-import type { Secrets } from 'nestjs-redis-broadcast';
+import type { Secrets } from '#secrets';
 import { refusal } from '../../contract/problem.js';
 import { formatPath, isEquivalent, isRecord, memberOf } from '../../contract/values/json.js';
 import { digestOf } from '../last-apply.js';

@@ -1,6 +1,7 @@
 // A document under approval changes only with a second name. This is the one way of such a change.
 import { randomBytes } from 'node:crypto';
-import { type ConfigStore, type RequestEvent, Secrets } from 'nestjs-redis-broadcast';
+import type { ConfigStore, RequestEvent } from 'nestjs-redis-broadcast';
+import { Secrets } from '#secrets';
 import type * as Api from '../../contract/api.js';
 import { AdminError, hasStatus, refusal } from '../../contract/problem.js';
 import { isEquivalent } from '../../contract/values/json.js';
