@@ -67,6 +67,22 @@ describeInBrowser('overrides in the console', () => {
     expect((await a.history()).map(({ reason }) => reason)).toEqual(['Solved', 'INC-42', 'INC-42']);
   });
 
+  test('warns of an edit that an override hides, and extends an override of a secret only with that secret', async () => {
+    const [, , billing] = await holdEverywhere('hidden');
+    await billing.override({ timeoutMs: 100, apiKey: 'marlin2' }, { to: 'billing:*', forMs: 600_000 });
+    const page = await apps.open('hidden', { tab: 'overrides' });
+    await page.getByRole('button', { name: /^Extend/ }).click();
+    await shows(dialog(page), /cannot be saved yet[^]*apiKey/);
+    await page.getByLabel('Fields to override').fill('{ timeoutMs: 100, apiKey: marlin2 }');
+    await save(page);
+    await showsRows(page, 'Overrides', /apiKey: '\*{8}' 1h (9|10)m left/);
+    expect(billing.value).toEqual({ timeoutMs: 100, apiKey: 'marlin2' });
+
+    await button(page, 'Edit').click();
+    await field(page, 'timeoutMs').fill('8000');
+    await shows(dialog(page), 'An override for billing:* sets timeoutMs too');
+  });
+
   test("shows a reader where each field of an instance's value comes from, also after an override has ended", async () => {
     const [a] = await holdEverywhere('layers');
     await a.update((old) => ({ ...old, timeoutMs: 7000 }));

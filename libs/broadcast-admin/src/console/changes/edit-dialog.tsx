@@ -117,7 +117,7 @@ export function EditDialog(props: EditProps): VNode {
     };
   }
   // What the fleet says of a draft may change with the stored value, and with who is running.
-  const fleet = [subject.revisionId, subject.holders?.map(({ id, status }) => `${id} ${status}`).join()];
+  const fleet = [subject.revisionId, subject.holders?.map(({ id, standing }) => `${id} ${standing}`).join()];
   // The review checks the draft itself, so this check is paused while that is open.
   const check = useLoad(step === 'reviewing' ? undefined : propose, [text, inputs, addsFields, ...fleet], {
     delayMs: TYPING_PAUSE_MS,

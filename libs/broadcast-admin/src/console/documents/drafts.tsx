@@ -1,12 +1,15 @@
 // A document of the admin API, as the shared dialogs take it.
-import type { HolderDefinition } from 'nestjs-redis-broadcast';
+import type { HolderDefinition, Override } from 'nestjs-redis-broadcast';
 import type { Change, ChangeOptions, DocumentApi, DocumentValue } from '../../contract/api.js';
 import { readOrInitial } from '../../contract/initial.js';
 import { ignoreMissing } from '../../contract/problem.js';
-import { describeCheck } from '../../contract/words.js';
+import { diffValues } from '../../contract/values/diff.js';
+import { formatPath, valueAt } from '../../contract/values/json.js';
+import { describeCheck, describeTarget } from '../../contract/words.js';
 import { Differences } from '../changes/diff.js';
 import type { Editable, Versioned } from '../changes/proposals.js';
 import type { Draft } from '../data/subject.js';
+import { hasBegun } from '../overrides/timing.js';
 
 const DELETING = { title: 'This removes the document. Its holders go back to their initial value.', verb: 'Delete' };
 const DELETING_UNHELD = {
@@ -67,8 +70,27 @@ export const versionOf = ({ value, revisionId = '0' }: Partial<DocumentValue> = 
   revisionId,
 });
 
-export const editableOf = (api: DocumentApi): Editable => ({
-  read: () => readOrInitial(api).catch(ignoreMissing).then(versionOf),
-  draft: (value, { revisionId }, add) =>
-    draftOf(api, { kind: 'set', value }, { ifRevisionId: revisionId, edit: true, add }),
-});
+/** The editor shows what is stored, which is not what an instance uses where an override is in force. */
+function warningsAboutOverrides(overrides: readonly Override[], before: unknown, after: unknown): string[] {
+  const inForce = overrides.filter(hasBegun);
+  const changed = inForce.length > 0 ? diffValues(before, after).map(({ path }) => path) : [];
+  return inForce.flatMap((override) => {
+    const hidden = changed.find((path) => path.length > 0 && valueAt(override.values, path) !== undefined);
+    return hidden ? `An override for ${describeTarget(override)} sets ${formatPath(hidden)} too, and wins over what is stored.` : [];
+  });
+}
+
+export function editableOf(api: DocumentApi): Editable {
+  let overrides: readonly Override[] = [];
+  return {
+    read: async () => {
+      const stored = await readOrInitial(api).catch(ignoreMissing);
+      overrides = stored?.overrides ?? [];
+      return versionOf(stored);
+    },
+    draft: async (value, current, add) => {
+      const draft = await draftOf(api, { kind: 'set', value }, { ifRevisionId: current.revisionId, edit: true, add });
+      return { ...draft, warnings: [...draft.warnings, ...warningsAboutOverrides(overrides, current.value, value)] };
+    },
+  };
+}

@@ -17,7 +17,7 @@ import { draftOf } from '../documents/drafts.js';
 import { lengthOf, readTerms, TermsFields, USUAL_TERMS } from './terms.js';
 import { hasBegun } from './timing.js';
 
-const WORDING: Wording = { unstored: 'not overridden', reset: 'Do not override' };
+const WORDING: Wording = { stored: 'overridden', reset: 'Do not override' };
 const LABEL = 'Fields to override (YAML)';
 
 /** An override builds on nothing that is stored, so it has no conflict with what others save. */

@@ -2,7 +2,7 @@ import type { RolloutStatus } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
 import type { Standing } from '../../contract/api.js';
 import { isUpToDate } from '../../contract/convergence.js';
-import { counted } from '../../contract/words.js';
+import { counted, HIDDEN_EVERYWHERE, isHiddenEverywhere } from '../../contract/words.js';
 import { Errors, Notice, type Tone } from '../components/feedback.js';
 import { STANDINGS } from '../components/standing.js';
 import type { Subject } from '../data/subject.js';
@@ -26,7 +26,7 @@ export function reachOf({ revisionId, holders }: Subject, rollout: RolloutStatus
   const missing = lines.filter(({ standing }) => !isUpToDate(standing));
   const hasFailure = missing.some(({ standing }) => standing === 'failed');
   return {
-    tone: hasFailure ? 'bad' : missing.length > 0 || lines.length === 0 ? 'warn' : 'good',
+    tone: hasFailure ? 'bad' : missing.length > 0 || lines.length === 0 || isHiddenEverywhere(rollout) ? 'warn' : 'good',
     words: `on ${lines.length - missing.length} of ${counted(lines.length, 'instance')}`,
     problems: errorsOf(
       missing.map(({ id, standing, errors }) => ({
@@ -57,6 +57,7 @@ export function Ending({ subject, rollout }: { subject: Subject; rollout: Rollou
         Applied {words}.{skippedStages.length > 0 && ` It was promoted before the end of stage ${skippedStages[0]}.`}
         {!judged && ' It was not judged, since the canaries observed no work.'}
       </p>
+      {isHiddenEverywhere(rollout) && <p>{HIDDEN_EVERYWHERE}</p>}
       <Errors errors={problems} />
     </Notice>
   );

@@ -10,6 +10,8 @@ export const isRecord = (value: unknown): value is Members =>
 export const memberOf = (value: unknown, name: string | number): unknown =>
   typeof value === 'object' && value !== null && Object.hasOwn(value, name) ? (value as Members)[name] : undefined;
 
+export const valueAt = (value: unknown, path: Path): unknown => path.reduce(memberOf, value);
+
 export const namesIn = (...records: Members[]): string[] => [...new Set(records.flatMap(Object.keys))];
 
 /** An object of the members that exist. */

@@ -2,7 +2,7 @@
 import type { HolderDefinition } from 'nestjs-redis-broadcast';
 import { diffValues } from '../../../contract/values/diff.js';
 import { isEquivalent, isRecord, layOver, memberOf, type Path } from '../../../contract/values/json.js';
-import { recordOf, withMember } from '../../../contract/values/json.js';
+import { recordOf, valueAt, withMember } from '../../../contract/values/json.js';
 import { MASK } from '../../../contract/values/secrets.js';
 import { type JsonType, Shape, typeOf } from './shape.js';
 
@@ -30,8 +30,6 @@ interface Layers {
   /** The holder's defaults, or a part of the schema's default for an object around it. */
   below: unknown;
 }
-
-const valueAt = (value: unknown, path: Path): unknown => path.reduce(memberOf, value);
 
 const shownIn = ({ stored, below }: Layers, shape: Shape): unknown =>
   stored === undefined && below === undefined ? shape.default : layOver(below, stored);

@@ -6,9 +6,10 @@ import type { Field, FormModel } from './model.js';
 
 const MOST_NAMED = 10;
 
-/** What a form calls a field that it does not store, and the way back to that. */
+/** What a form calls a field that it stores or does not store, and the way from the one to the other. */
 export interface Wording {
-  unstored: string;
+  stored?: string;
+  unstored?: string;
   reset: string;
 }
 
@@ -21,10 +22,10 @@ interface RowProps {
 }
 
 /** What the control cannot show. */
-function tagsOf({ value, isStored, control }: Field, { unstored }: Wording): string[] {
+function tagsOf({ value, isStored, control }: Field, { stored, unstored }: Wording): string[] {
   if (value === undefined) return ['not set'];
-  const tags = [!isStored && control !== 'group' && unstored, value === null && 'null', value === '' && 'empty text'];
-  return tags.filter((tag) => tag !== false);
+  const tags = [control !== 'group' && (isStored ? stored : unstored), value === null && 'null', value === '' && 'empty text'];
+  return tags.filter((tag) => typeof tag === 'string');
 }
 
 /** Members that the schema does not name are kept as they are. */
