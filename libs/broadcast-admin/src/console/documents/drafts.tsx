@@ -76,7 +76,9 @@ function warningsAboutOverrides(overrides: readonly Override[], before: unknown,
   const changed = inForce.length > 0 ? diffValues(before, after).map(({ path }) => path) : [];
   return inForce.flatMap((override) => {
     const hidden = changed.find((path) => path.length > 0 && valueAt(override.values, path) !== undefined);
-    return hidden ? `An override for ${describeTarget(override)} sets ${formatPath(hidden)} too, and wins over what is stored.` : [];
+    return hidden
+      ? `An override for ${describeTarget(override)} sets ${formatPath(hidden)} too, and wins over what is stored.`
+      : [];
   });
 }
 

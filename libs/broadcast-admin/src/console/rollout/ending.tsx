@@ -26,7 +26,11 @@ export function reachOf({ revisionId, holders }: Subject, rollout: RolloutStatus
   const missing = lines.filter(({ standing }) => !isUpToDate(standing));
   const hasFailure = missing.some(({ standing }) => standing === 'failed');
   return {
-    tone: hasFailure ? 'bad' : missing.length > 0 || lines.length === 0 || isHiddenEverywhere(rollout) ? 'warn' : 'good',
+    tone: hasFailure
+      ? 'bad'
+      : missing.length > 0 || lines.length === 0 || isHiddenEverywhere(rollout)
+        ? 'warn'
+        : 'good',
     words: `on ${lines.length - missing.length} of ${counted(lines.length, 'instance')}`,
     problems: errorsOf(
       missing.map(({ id, standing, errors }) => ({

@@ -24,7 +24,11 @@ interface RowProps {
 /** What the control cannot show. */
 function tagsOf({ value, isStored, control }: Field, { stored, unstored }: Wording): string[] {
   if (value === undefined) return ['not set'];
-  const tags = [control !== 'group' && (isStored ? stored : unstored), value === null && 'null', value === '' && 'empty text'];
+  const tags = [
+    control !== 'group' && (isStored ? stored : unstored),
+    value === null && 'null',
+    value === '' && 'empty text',
+  ];
   return tags.filter((tag) => typeof tag === 'string');
 }
 
