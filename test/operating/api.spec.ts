@@ -368,3 +368,22 @@ test.each([
 ])('it refuses to start with %j', (options, cause) => {
   expect(() => BroadcastAdminModule.register(options as never)).toThrow(cause);
 });
+
+test("a glob reaches none of the module's own keys, and a document of such a name can be listed", async () => {
+  const redis = await startRedis();
+  const shop = await startShop(redis.url, 'a');
+  await shop.db.set({ ...DB, host: 'x'.repeat(70_000) });
+  await shop.db.update((old) => ({ ...old, port: 1 }));
+  await shop.publisher.publish('clearCache');
+  const documents = ['*', '{app}:secrets'];
+  const { call } = await startOps(redis.url, [BroadcastAdminModule.register({ tokens: TOKENS, documents })]);
+  const own = (await redis.client.keys('*')).filter((key) => key !== 'db');
+  expect(own).toContain('{db}:copy');
+  for (const key of own) {
+    const path = `/config/documents/${encodeURIComponent(key)}`;
+    const answers = [await call('GET', path), await call('PUT', `${path}?force=true`, {})];
+    expect([key, ...answers.map(({ status }) => status)]).toEqual([key, 404, 404]);
+  }
+  await (await shop.store.open('{app}:secrets', { initial: {} })).set({ n: 1 });
+  expect((await call('GET', `/config/documents/${encodeURIComponent('{app}:secrets')}`)).status).toBe(200);
+});

@@ -43,7 +43,7 @@ export async function withRedis(
 
 export function operationsOf(app: INestApplicationContext, by: string): AdminApi {
   const [store, fleet, publisher] = [app.get(ConfigStore), app.get(Fleet), app.get(BroadcastPublisher)];
-  return new Operations(store, fleet, publisher, app.get(RedisConnection), { ...FULL_SCOPE, by });
+  return new Operations(store, fleet, publisher, app.get(RedisConnection), { ...FULL_SCOPE, by, hasRedis: true });
 }
 
 export const withOperations = (env: NodeJS.ProcessEnv, work: (admin: AdminApi) => Promise<void>): Promise<void> =>

@@ -17,9 +17,10 @@ import type { HeldDocument } from './held.js';
 import { holderOf, holdersByKey, type Member, membersOf } from './holders.js';
 import { ListingCache } from './listing-cache.js';
 import { hasEndedBy } from './overrides.js';
+import { mayBeOwnKey } from './own-keys.js';
 import { withProblems } from './problems.js';
 import { timeOf } from './redis-time.js';
-import { REQUEST_KEYS, RequestStore } from './requests/request-store.js';
+import { RequestStore } from './requests/request-store.js';
 import { Requests } from './requests/requests.js';
 
 const WORST_FIRST: Api.Standing[] = ['lost', 'silent', 'failed', 'partial', 'waiting', 'snapshot', 'behind', 'canary'];
@@ -34,6 +35,8 @@ export interface Scope {
   caller?: Api.Caller;
   /** The caller, as the history names them. */
   by?: string;
+  /** The caller could reach any key without us. */
+  hasRedis?: boolean;
   /** Those of the documents that this process holds, by key. */
   held?: ReadonlyMap<string, HeldDocument>;
   /** The app that holds them. After a wipe, an instance of it that has not come back is known only by its name. */
@@ -66,7 +69,9 @@ export class Operations implements Api.AdminApi {
     const matchesDocument = matcherOf(documents, caller?.documents ?? ['*']);
     // A broadcast can do anything, so a caller who has only some documents has none unless they are given.
     const matchesBroadcast = matcherOf(broadcasts, caller?.broadcasts ?? (caller?.documents ? [] : ['*']));
-    this.listsDocument = (key) => matchesDocument(key) && !key.startsWith(REQUEST_KEYS);
+    // A glob reaches none of our own keys, except for an operator who has Redis itself.
+    const isDocument = (key: string): boolean => !mayBeOwnKey(key) || documents.includes(key) || !!scope.hasRedis;
+    this.listsDocument = (key) => matchesDocument(key) && isDocument(key);
     // `document:*` are the library's own broadcasts, by which holders hear of a change.
     this.listsBroadcast = (name) => matchesBroadcast(name) && !name.startsWith('document:');
     this.isUnderApproval = matcherOf(approval);

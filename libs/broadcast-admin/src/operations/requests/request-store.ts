@@ -4,7 +4,7 @@ import { type RedisConnection, RedisScript } from 'nestjs-redis-broadcast';
 import type { ChangeRequest, Decision } from '../../contract/api.js';
 import type { Deferred } from './deferred.js';
 
-export const REQUEST_KEYS = '{admin:requests}:';
+const REQUEST_KEYS = '{admin:requests}:';
 export const LAPSE_MS = 7 * 24 * 3600_000;
 /** How long a request stays claimed by an approver whose process has died. */
 const CLAIM_MS = 15_000;
