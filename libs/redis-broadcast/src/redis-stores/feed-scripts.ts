@@ -47,8 +47,10 @@ local bytes = redis.call('HINCRBY', STATE, 'bytes', 0)
 local count = redis.call('ZCARD', ORDER)
 local isWhole = count == redis.call('HLEN', TEXTS) and count == redis.call('ZCARD', BY_DOCUMENT)
 if not isWhole or (count > 0) ~= (bytes > 0) or (count > 0) ~= (redis.call('EXISTS', SIZES) == 1) then
+  local newest = redis.call('ZREVRANGE', ORDER, 0, 0, 'WITHSCORES')[2] or redis.call('HGET', STATE, 'last') or 0
+  local lost = whole(math.max(now * 1000, tonumber(newest)))
   redis.call('DEL', ORDER, TEXTS, VALUES, BY_DOCUMENT, SIZES)
-  redis.call('HSET', STATE, 'bytes', 0, 'expired', whole(now * 1000 - 1))
+  redis.call('HSET', STATE, 'bytes', 0, 'expired', lost, 'last', lost)
 end
 
 local last = tonumber(redis.call('HGET', STATE, 'last') or 0)
