@@ -59,8 +59,8 @@ export async function holdDocuments(store, tell, readKey) {
       await trial.set({}, { timeoutMs: 2000 });
     },
     /** Adds the field `id`. What was wrong with the value before is not inherited. */
-    edit: ({ id, refusedBy, force }) =>
-      settings.update((old) => ({ ...old, id, refusedBy, [id]: true }), { timeoutMs: 500, force }),
+    edit: ({ id, refusedBy, force, reason }) =>
+      settings.update((old) => ({ ...old, id, refusedBy, [id]: true }), { timeoutMs: 500, force, reason }),
     async rollOut({ id, refusedBy, abortAfterMs }) {
       const policy = { stages: [1, '50%'], bakeMs: 100, minSamples: 0, timeoutMs: 500 };
       const rollout = await trial.rollout({ id, refusedBy }, policy);

@@ -76,6 +76,7 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, with
     async settle() {
       async function look(life: Life) {
         const [state, documents] = await Promise.all([life.call('state'), life.call('documents')]);
+        if (life.release === 'current') documents.layered = await life.call('layered');
         const cause = whyUnsettled(life, state, documents);
         if (cause) throw new Error(`${life.name} has not settled: ${cause}. ${JSON.stringify({ state, documents })}`);
         return { routeIds: state.routeIds, settings: documents.settings.stored };

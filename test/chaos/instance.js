@@ -7,6 +7,7 @@ import { LogStore } from '../../dist/libs/redis-broadcast/src/stores/log-store.j
 import { AppModule } from '../../dist/src/app/app.module.js';
 import { readEnvironment } from '../../dist/src/environment/read-environment.js';
 import { RouteStore } from '../../dist/src/route-store/route-store.js';
+import { holdLayered } from './layers.js';
 import { logger, record } from './recorder.js';
 
 // The controls for the checkers. The first is a reader that jumps to the head, as a plain subscriber does.
@@ -27,4 +28,5 @@ if (process.env.CHAOS_WITHOUT === 'notices') {
 }
 
 const app = await NestFactory.createApplicationContext(AppModule.of(readEnvironment(process.env)), { logger });
-await record(app, { follower: app.get(Follower), log: app.get(LogStore), routes: app.get(RouteStore) });
+const parts = { follower: app.get(Follower), log: app.get(LogStore), routes: app.get(RouteStore) };
+await record(app, parts, await holdLayered(app));

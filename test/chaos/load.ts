@@ -19,8 +19,8 @@ const badEditsOf = ({ hasNewSchema }: Life) => [
 ];
 /** The mean pause of each instance between two steps of a kind. Heavy traffic takes a core and a half for one run. */
 const PAUSES_MS = {
-  light: { publish: 300, put: 3000, edit: 3000, rollOut: 6000, request: 500 },
-  heavy: { publish: 25, put: 200, edit: 300, rollOut: 100, request: 40 },
+  light: { publish: 300, put: 3000, edit: 3000, layer: 4000, rollOut: 6000, request: 500 },
+  heavy: { publish: 25, put: 200, edit: 300, layer: 500, rollOut: 100, request: 40 },
 };
 /** About as long as a write takes to reach Redis and the other instances. */
 const BURST_MS = 10;
@@ -44,7 +44,7 @@ const passedOverIn = ({ instances }) =>
 
 /** Every instance publishes, writes, starts rollouts and serves requests, until `stop` gives the history. */
 export function startLoad(lives: Life[], traffic: Traffic, round: number, routeTo: (id: string) => object) {
-  const history = { sent: [], writes: [], edits: [], rollouts: [], failedRequests: [], requests: 0 };
+  const history = { sent: [], writes: [], edits: [], rollouts: [], failedRequests: [], requests: 0, overrides: 0 };
   const pauses = PAUSES_MS[traffic];
   let [isRunning, count] = [true, 0];
   const startedAt = Date.now();
@@ -70,10 +70,17 @@ export function startLoad(lives: Life[], traffic: Traffic, round: number, routeT
       // An older release stores a bad value first, and may take good edits back with it.
       const isBad = n % 3 === 0 && life.release === 'current';
       const edit = { id: `e${round}-${n}`, ...(isBad && pick(badEditsOf(life))) };
-      const writing = life.call('edit', edit);
+      const reason = life.release === 'current' ? edit.id : undefined;
+      const writing = life.call('edit', { ...edit, reason });
       const outcome = await writeOutcome(writing);
       const passedOver = await writing.then(passedOverIn, () => []);
-      history.edits.push({ ...edit, outcome, passedOver, writer: life.name, at: Date.now() });
+      history.edits.push({ ...edit, reason, outcome, passedOver, writer: life.name, at: Date.now() });
+    },
+    async layer(life: Life, n: number) {
+      if (life.release !== 'current') return;
+      const terms = pick([{}, { forMs: 400 }, { forMs: 3000 }, { forMs: 3000, to: `*:${life.instanceId}` }]);
+      const outcome = await writeOutcome(life.call('layer', { id: `l${round}-${n}`, ...terms }));
+      history.overrides += Number('forMs' in terms && outcome === 'converged');
     },
     async rollOut(life: Life, n: number) {
       if (life.release !== 'current') return;
@@ -112,7 +119,7 @@ export function startLoad(lives: Life[], traffic: Traffic, round: number, routeT
     async burst(victim: number) {
       for (const { publish } of wakers) publish();
       wakers[victim].request();
-      pick([wakers[victim], pick(wakers)])[pick(['put', 'edit'])]();
+      pick([wakers[victim], pick(wakers)])[pick(['put', 'edit', 'layer'])]();
       await sleep(Math.random() * BURST_MS);
     },
     async stop() {

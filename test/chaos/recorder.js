@@ -23,7 +23,7 @@ export const logger = {
 
 const idsOf = (routes) => routes?.map(({ id }) => id);
 
-export async function record(app, { follower, log, routes }) {
+export async function record(app, { follower, log, routes }, ownCommands = {}) {
   const [registry, publisher] = [app.get(HandlerRegistry), app.get(BroadcastPublisher)];
   await registry.onGap(({ cause }) => tell({ gap: cause }));
   await registry.register('chaos', (_, { id }) => void tell({ delivered: id }));
@@ -37,6 +37,7 @@ export async function record(app, { follower, log, routes }) {
   const readTables = historyReader(routes.document);
   const commands = {
     ...(await holdDocuments(app.get(ConfigStore), tell, readKey)),
+    ...ownCommands,
     publish: (id) => publisher.publish('chaos', {}, { id }),
     put: (route) => routes.document.update((table) => [...table, route], { timeoutMs: 500 }),
     replace: (table) => routes.document.set(table, { timeoutMs: 2000 }),

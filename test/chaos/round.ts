@@ -57,7 +57,7 @@ export async function playRound(
       await sleep(afterMs);
     }),
   );
-  const { edits, rollouts, requests, ...history } = await load.stop();
+  const { edits, rollouts, requests, overrides, ...history } = await load.stop();
   const failed = injections.find(({ status }) => status === 'rejected');
   if (failed) throw failed.reason;
 
@@ -79,6 +79,14 @@ export async function playRound(
   // On a busy machine a primary can be late enough to be replaced, and that may lose data like any failover.
   const hadUnplannedFailover = !isPlannedLoss && epoch !== (await redis.epoch());
   const lossy = isPlannedLoss || hadUnplannedFailover;
+  // The feed is only as durable as Redis. A dead writer's event comes late.
+  const isFiled = ({ outcome, reason }) => reason && (outcome === 'converged' || outcome === 'acknowledged');
+  const events = lossy ? [] : edits.filter(isFiled).map(({ id }) => id);
+  await patiently(async () => {
+    const filed = await read('filedEdits', events.length > 0);
+    const missing = events.filter((id) => !filed.includes(id));
+    if (missing.length > 0) throw new Error(`The feed has no event of ${missing.join(', ')}.`);
+  });
   const { witnesses } = fleet;
   const witnessed = witnesses.map((life) => ({
     ...life,
@@ -103,7 +111,7 @@ export async function playRound(
     lives: witnessed,
     displacedSettings: displaced.map(({ value }) => value),
   };
-  return { broadcasts, documents, requests, hadUnplannedFailover };
+  return { broadcasts, documents, requests, overrides, events: events.length, hadUnplannedFailover };
 }
 
 export type PlayedRound = Awaited<ReturnType<typeof playRound>>;

@@ -9,6 +9,8 @@ export const noTotals = () => ({
   writes: 0,
   badEditsRefused: 0,
   badEditsForced: 0,
+  overrides: 0,
+  events: 0,
   forks: 0,
   requests: 0,
   promoted: 0,
@@ -21,7 +23,8 @@ export const noTotals = () => ({
 
 export type Totals = ReturnType<typeof noTotals>;
 
-export function countRound(totals: Totals, { broadcasts, documents, requests, hadUnplannedFailover }: PlayedRound) {
+export function countRound(totals: Totals, round: PlayedRound) {
+  const { broadcasts, documents, requests, overrides, events, hadUnplannedFailover } = round;
   const told = broadcasts.lives.flatMap((life) => life.told);
   const isStored = ({ outcome }) => outcome === 'converged' || outcome === 'acknowledged';
   totals.messages += broadcasts.sent.filter(isStored).length;
@@ -30,6 +33,8 @@ export function countRound(totals: Totals, { broadcasts, documents, requests, ha
   totals.writes += [...broadcasts.writes, ...documents.edits].filter(isStored).length;
   totals.forks += Number(told.some(({ displaced }) => displaced));
   totals.requests += requests;
+  totals.overrides += overrides;
+  totals.events += events;
   totals.unplannedFailovers += Number(hadUnplannedFailover);
   for (const edit of documents.edits.filter(({ refusedBy }) => refusedBy)) {
     totals.badEditsRefused += Number(edit.outcome === 'refused');

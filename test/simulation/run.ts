@@ -13,6 +13,8 @@ const SLIP = /is not (defined|a function|iterable)|Cannot (read|set) propert|Can
 export interface RunOptions {
   /** How many times a round with faults and one without follow each other. */
   rounds: number;
+  /** How many times as long as usual a round with faults is. */
+  storm: number;
   /** The holders have defaults and overrides. */
   layers: boolean;
   bug?: string;
@@ -36,7 +38,7 @@ function overhear({ history, scheduler }: World) {
 }
 
 /** Plays one seed, and judges its history. */
-export async function simulate(seed: number, { rounds, layers, bug, trace }: RunOptions) {
+export async function simulate(seed: number, { rounds, storm, layers, bug, trace }: RunOptions) {
   const kind = kindOf({ layers });
   const world = new World(seed, trace);
   const { history, scheduler, random } = world;
@@ -49,6 +51,7 @@ export async function simulate(seed: number, { rounds, layers, bug, trace }: Run
     padding: random.chance(0.03) ? PADDING : undefined,
     busyUntil: 0,
     longestFaultMs: random.pick([500, 5000, 25_000]),
+    stormLength: storm,
   };
   const repertoire = chooseRepertoire(stage);
   const stopOverhearing = overhear(world);

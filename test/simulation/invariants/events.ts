@@ -1,4 +1,8 @@
+import { TIMING } from '../timing.js';
 import type { Invariant } from './invariant.js';
+
+/** The writer's wait for its report, and two audits that find it overdue. */
+const FILING_MS = TIMING.reportMs + 5 * TIMING.heartbeatMs;
 
 /**
  * Each revision has its event, whoever has died since. A loss takes events with it as it takes the history, so of the
@@ -8,7 +12,7 @@ export const revisionsHaveEvents: Invariant = ({ looks, revisions, losses }, jud
   for (const { at, key, filed } of looks.filter(({ isFinal, holders }) => isFinal && holders.length > 0)) {
     const lostAt = losses.findLast((time) => time <= at) ?? -1;
     const due = [...revisions.values()].filter(
-      (each) => each.id === key.revisionId || (each.at > lostAt && each.at <= at),
+      (each) => each.at <= at - FILING_MS && (each.id === key.revisionId || each.at > lostAt),
     );
     for (const { id } of due) judge(filed.has(id), at, () => `revision ${id} has no event`);
   }

@@ -73,8 +73,10 @@ export const oneInstanceIsTried: Invariant = (history, judge) => {
     });
     for (const app of new Set(tries.map(({ app }) => app))) {
       const own = tries.filter((one) => one.app === app).sort((a, b) => a.at - b.at);
-      // A canary that stops cleanly is replaced.
-      const isRight = own.slice(1).every(({ at }, n) => own[n].closingAt <= at && mayBeRollout(history, call));
+      // A canary that stops cleanly is replaced. One process may hold the document twice.
+      const mayFollow = ({ at, life }, n: number) =>
+        own[n].life === life || (own[n].closingAt <= at && mayBeRollout(history, call));
+      const isRight = own.slice(1).every(mayFollow);
       judge(isRight, own.at(-1).at, () => `${write} was tried on ${own.map(({ life }) => life.name).join(' and ')}`);
     }
   }

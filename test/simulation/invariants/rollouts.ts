@@ -1,4 +1,4 @@
-import type { History } from '../history.js';
+import type { History, Life } from '../history.js';
 import { TIMING } from '../timing.js';
 import { leftAt } from './facts.js';
 import type { Invariant } from './invariant.js';
@@ -15,6 +15,20 @@ const wasLostSince = ({ losses, rolloutStates }: History, id: string, until: num
   return losses.some((at) => at >= since && at <= until);
 };
 
+/** Redis lost the abort while a fault kept the others from hearing of it, and the caller no longer holds the document. */
+function isAbortForgotten(
+  { losses, rolloutStates, faults, holdings }: History,
+  id: string,
+  caller: Life,
+  until: number,
+) {
+  const abortedAt = rolloutStates.find((one) => one.id === id && one.state === 'aborted')?.at;
+  const lostAt = losses.find((at) => at >= abortedAt && at <= until);
+  const wasUnheard = faults.some((fault) => fault.at <= abortedAt && fault.until >= lostAt - TIMING.heartbeatMs);
+  const isRemembered = holdings.some((one) => one.life === caller && one.openedAt <= abortedAt && leftAt(one) > until);
+  return lostAt !== undefined && wasUnheard && !isRemembered;
+}
+
 /** A rollout is promoted or aborted, never both. */
 export const rolloutsEndOnce: Invariant = (history, judge) => {
   const endings = endingsOf(history);
@@ -30,11 +44,16 @@ export const rolloutsEndOnce: Invariant = (history, judge) => {
 
 /** An aborted candidate is not stored, unless a promotion came first and Redis lost it. Its canaries give it up in time. */
 export const abortedCandidatesGo: Invariant = (history, judge) => {
-  for (const { rollout, change, endedAt } of history.calls) {
+  for (const { rollout, change, endedAt, life } of history.calls) {
     if (rollout?.state !== 'aborted' || !change) continue;
     const revision = [...history.revisions.values()].find(({ value }) => value?.write === change.write);
     const wasPromoted = revision?.at < endedAt && wasLostSince(history, rollout.id, endedAt);
-    judge(!revision || wasPromoted, Math.max(revision?.at, endedAt), () => `the aborted ${change.write} was stored`);
+    const wasForgotten = revision && isAbortForgotten(history, rollout.id, life, revision.at);
+    judge(
+      !revision || wasPromoted || wasForgotten,
+      Math.max(revision?.at, endedAt),
+      () => `the aborted ${change.write} was stored`,
+    );
     if (revision) continue;
 
     for (const holding of history.holdings) {

@@ -29,7 +29,7 @@ export async function playStorm(stage: Stage, { actions, faults }: Repertoire) {
   fleet.restartsUntil = Infinity;
   fleet.replenish();
   const [longestPauseMs, faultChance] = [random.pick([1000, 5000, 20_000]), random.pick([0.05, 0.3, 0.6])];
-  for (let steps = random.scaled(2, 20); steps > 0; steps--) {
+  for (let steps = stage.stormLength * random.scaled(2, 20); steps > 0; steps--) {
     await scheduler.sleep(random.scaled(longestPauseMs / 200, longestPauseMs));
     const actor = random.pick(fleet.running);
     const strike = () => {

@@ -16,6 +16,8 @@ export interface Stage {
   busyUntil: number;
   /** Among many long faults little gets done, so some runs have only short ones. */
   longestFaultMs: number;
+  /** How many times as many steps as usual a round with faults has. */
+  stormLength: number;
 }
 
 /** One thing that a round can do, `weight` times as often as one of weight 1. */
