@@ -15,15 +15,21 @@ export async function startApps(settings: object = {}) {
     startOpsProcess(redis.url, 'express', { documents: ['*'], ...settings }),
   ]);
 
-  async function open(key: string, { tab = 'value', token = TOKENS.ci.token as string, width = 1280 } = {}) {
+  /** `place` is what follows `#/`. */
+  async function openAt(place: string, token: string = TOKENS.ci.token, width = 1280) {
     const base = `http://127.0.0.1:${port}/api/config`;
     const page = await openConsole(base, `#token=${token}`, { viewport: { width, height: 800 } });
     await page.getByRole('heading', { level: 1 }).waitFor();
-    await page.goto(`${base}#/documents?${new URLSearchParams({ key, tab })}`);
+    await page.goto(`${base}#/${place}`);
+    return page;
+  }
+
+  async function open(key: string, { tab = 'value', token = TOKENS.ci.token as string, width = 1280 } = {}) {
+    const page = await openAt(`documents?${new URLSearchParams({ key, tab })}`, token, width);
     await page.getByRole('heading', { name: key, level: 1 }).waitFor();
     return page;
   }
-  return { redis, a, b, billing, open, call };
+  return { redis, a, b, billing, call, open, openAt };
 }
 
 export type Apps = Awaited<ReturnType<typeof startApps>>;

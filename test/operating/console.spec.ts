@@ -22,7 +22,8 @@ describeInBrowser('the console for documents', () => {
 
   async function openFlags(token: string = TOKENS.ci.token, slash = '') {
     const page = await openConsole(base, `${slash}#token=${token}`);
-    await page.getByRole('link', { name: 'flags' }).click();
+    await visit(page, 'Documents');
+    await page.getByRole('link', { name: 'flags', exact: true }).click();
     await shows(page.getByLabel('Value', { exact: true }), 'pool: 10');
     return page;
   }
@@ -155,6 +156,8 @@ describeInBrowser('the console for documents', () => {
     await eventually(() => expect(cli.output).toContain('#token='), 40_000);
     const [, root, hash] = /(http:.*)(#.*)/.exec(cli.output);
     const page = await openConsole(root, hash);
+    await shows(page.locator('main'), /2,002 documents on 2 instances[^]*shop:a\s+Failed/);
+    await visit(page, 'Documents');
     await shows(page.locator('main'), '2,002 documents, page 1 of 41');
     await page.getByLabel('Search documents').fill('is:unconverged');
     await page.reload();

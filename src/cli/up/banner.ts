@@ -55,7 +55,7 @@ ${exports}  ${cli} rollout
   ${cli} console
 
 The module works without the gateway too. The sample app's three instances hold the document "flags". Change it, and get a
-link to its console:
+link to its console, where a rollout, an override, a request to approve and a failing webhook are on show:
 
   ${shop} set flags beta=true
   ${shop} console

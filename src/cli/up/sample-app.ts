@@ -1,4 +1,5 @@
-// A small app that uses the module and not the gateway: three instances that hold the document `flags`.
+// A small app that uses the module and not the gateway: three instances that hold a few documents.
+import { randomBytes } from 'node:crypto';
 import { Controller, Get, type INestApplicationContext, Module, type ModuleMetadata } from '@nestjs/common';
 import type { OnApplicationShutdown } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -6,7 +7,8 @@ import { ExpressAdapter } from '@nestjs/platform-express';
 import { InjectDocument, LiveDocument, RedisBroadcastModule } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
 import { BroadcastAdminModule } from '#admin';
-import { LOOPBACK } from './layout.js';
+import { LOOPBACK, urlOf } from './layout.js';
+import { makeSampleChanges } from './sample-changes.js';
 
 const ORDER_EVERY_MS = 50;
 const SLOWEST_ORDER_MS = 200;
@@ -18,6 +20,26 @@ const schema = z.strictObject({
   timeoutMs: z.int().positive().describe(`Orders take up to ${SLOWEST_ORDER_MS} ms, and fail if this is shorter.`),
 });
 type Flags = z.output<typeof schema>;
+
+/** They are there for the console to show: one gets a request, one an override and one a rollout. */
+const OTHER_DOCUMENTS = [
+  {
+    key: 'prices',
+    schema: z.strictObject({ shipping: z.number().min(0), freeShippingFrom: z.number().min(0) }),
+    defaults: { shipping: 4.9, freeShippingFrom: 50 },
+  },
+  {
+    key: 'logging',
+    schema: z.strictObject({ level: z.enum(['debug', 'info', 'warn', 'error']), slowQueryMs: z.int().positive() }),
+    defaults: { level: 'info', slowQueryMs: 250 },
+  },
+  {
+    key: 'search',
+    schema: z.strictObject({ ranking: z.enum(['popular', 'personal']), pageSize: z.int().min(1).max(100) }),
+    defaults: { ranking: 'popular', pageSize: 20 },
+    observe: false,
+  },
+] as const;
 
 @Controller()
 class Shop implements OnApplicationShutdown {
@@ -48,10 +70,13 @@ interface Setup {
   isPrivate: boolean;
   port: number;
   token: string;
+  /** An address that fails, so that the console has a webhook's trouble to show. */
+  webhook: string;
 }
 
 /** The first instance listens, and serves the admin module. Gives the function that stops them all. */
-export async function startSampleApp({ redis, isPrivate, port, token }: Setup): Promise<() => Promise<unknown>> {
+export async function startSampleApp(setup: Setup): Promise<() => Promise<unknown>> {
+  const { redis, isPrivate, port, token, webhook } = setup;
   const moduleOf = (
     instanceId: string,
     ...more: NonNullable<ModuleMetadata['imports']>
@@ -72,10 +97,17 @@ export async function startSampleApp({ redis, isPrivate, port, token }: Setup): 
         initial: { beta: false, theme: 'light', discount: 0, timeoutMs: 500 },
         required: false,
       }),
+      ...OTHER_DOCUMENTS.map((document) => RedisBroadcastModule.forFeature<object>({ ...document, required: false })),
       ...more,
     ],
   });
-  const admin = BroadcastAdminModule.register({ documents: ['flags'], tokens: { admin: { token, role: 'write' } } });
+  const botToken = randomBytes(24).toString('hex');
+  const admin = BroadcastAdminModule.register({
+    documents: ['*'],
+    tokens: { admin: { token, role: 'write' }, bot: { token: botToken, role: 'write' } },
+    approval: ['prices'],
+    webhooks: [{ url: webhook, format: 'slack', documents: ['prices'] }],
+  });
   const options = { logger: false, abortOnError: false, forceCloseConnections: true } as const;
   const apps: INestApplicationContext[] = await Promise.all([
     NestFactory.create(moduleOf('shop-1', admin), new ExpressAdapter(), options).then((app) =>
@@ -83,5 +115,6 @@ export async function startSampleApp({ redis, isPrivate, port, token }: Setup): 
     ),
     ...['shop-2', 'shop-3'].map((id) => NestFactory.createApplicationContext(moduleOf(id), options)),
   ]);
+  await makeSampleChanges(new URL(`${urlOf(port)}/config/`), botToken);
   return () => Promise.all(apps.map((app) => app.close()));
 }

@@ -64,6 +64,7 @@ async function run(
       isPrivate: !REDIS_URL,
       port: layout.sampleApp,
       token,
+      webhook: urlOf(layout.upstreams.broken),
     }),
   );
   for (const gateway of gateways) await gateway.child.waitUntil(() => hasStarted(clientOf(gateway)), signal);

@@ -1,21 +1,28 @@
 import type { VNode } from 'preact';
 import {
+  admin,
   Await,
+  convergenceOf,
+  counted,
   Figure,
+  hasEnded,
   Holders,
   isUpToDate,
+  linkTo,
+  Notice,
   numeral,
   Page,
+  POLL_MS,
+  RecentActivity,
   RefreshButton,
-  RevisionList,
   RolloutNotice,
-  useHistory,
+  TroubledWebhooks,
+  useLoad,
+  WaitingRequests,
 } from '#admin/console';
 import { useLive } from '../data/live.js';
 import { TableTrouble } from '../routes/notices.js';
 import { useRoutes } from '../routes/subject.js';
-
-const RECENT_CHANGES = 4;
 
 function Figures(): VNode {
   const { status, rows, fleet } = useLive();
@@ -37,10 +44,34 @@ function Figures(): VNode {
   );
 }
 
+/** The table below is about the routes, so this says what it cannot. */
+function ServicesNotice(): VNode | null {
+  const key = useLive().status.data?.keys.services;
+  const standing = useLoad(key ? () => admin.document(key).standing() : undefined, [key], { everyMs: 2 * POLL_MS });
+  if (!standing.data || standing.error) return null;
+  const { rollout, instances } = standing.data;
+  const behind = convergenceOf(instances, standing.data).instances.filter(
+    (instance) => instance.status !== 'lost' && !isUpToDate(instance.standing),
+  );
+  return (
+    <>
+      {behind.length > 0 && (
+        <Notice tone="warn" title={`The services are not applied on ${counted(behind.length, 'instance')}`}>
+          <a href={linkTo('services', { tab: 'instances' })}>See which</a>
+        </Notice>
+      )}
+      {rollout && !hasEnded(rollout) && (
+        <Notice tone="info" icon="rollout" title={`A rollout of the services by ${rollout.by} is under way`}>
+          <a href={linkTo('services', { tab: 'rollout' })}>Follow it</a>
+        </Notice>
+      )}
+    </>
+  );
+}
+
 export function FleetView(): VNode {
   const { holders, fleet, rollout } = useLive();
   const subject = useRoutes();
-  const history = useHistory(subject, rollout.data?.last);
   return (
     <Page
       title="Fleet"
@@ -49,7 +80,10 @@ export function FleetView(): VNode {
     >
       <TableTrouble />
       <RolloutNotice subject={subject} rollout={rollout.data?.last} />
+      <ServicesNotice />
       <Figures />
+      <TroubledWebhooks />
+      <WaitingRequests />
       <section class="card">
         <header>
           <h2>Instances</h2>
@@ -58,15 +92,7 @@ export function FleetView(): VNode {
           {() => fleet && <Holders subject={subject} instances={fleet.instances} />}
         </Await>
       </section>
-      <section class="card">
-        <header>
-          <h2>Recent changes</h2>
-          <a href={subject.link('history')}>Full history</a>
-        </header>
-        <Await loaded={history} what="the history">
-          {(revisions) => <RevisionList subject={subject} revisions={revisions.slice(0, RECENT_CHANGES)} />}
-        </Await>
-      </section>
+      <RecentActivity />
     </Page>
   );
 }

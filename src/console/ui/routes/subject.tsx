@@ -42,11 +42,12 @@ function TableDiff({ diff }: { diff: RouteDiff }): VNode {
 
 export async function draftOf(change: RouteChange, ifRevisionId?: string): Promise<Draft & { preview: RoutePreview }> {
   const preview = await gateway.preview(change, { ifRevisionId });
-  const { revision, revisionId, diff, warnings } = preview;
+  const { revision, revisionId, diff, warnings, needsApproval } = preview;
   return {
     revision,
     revisionId,
     warnings,
+    needsApproval,
     preview,
     diff: <TableDiff diff={diff} />,
     isEmpty: isEmptyDiff(diff),

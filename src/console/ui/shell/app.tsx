@@ -1,6 +1,17 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import { Failure, linkTo, Notice, Shell, type View } from '#admin/console';
+import { useCallback, useState } from 'preact/hooks';
+import {
+  ACTIVITY_VIEW,
+  type DocumentLink,
+  DocumentLinks,
+  Failure,
+  linkTo,
+  Notice,
+  REQUESTS_VIEW,
+  Shell,
+  type View,
+  WEBHOOKS_VIEW,
+} from '#admin/console';
 import { LiveContext, useLive, usePolling } from '../data/live.js';
 import { FleetView } from '../fleet/fleet-view.js';
 import { HistoryView } from '../routes/history-view.js';
@@ -22,6 +33,9 @@ const VIEWS: [View, ...View[]] = [
   { name: 'rollout', title: 'Rollout', icon: 'rollout', Content: RolloutView },
   { name: 'tester', title: 'Tester', icon: 'tester', Content: TesterView },
   { name: 'services', title: 'Services', icon: 'services', Content: ServicesView },
+  ACTIVITY_VIEW,
+  { ...REQUESTS_VIEW, isListed: ({ requests }) => !!requests.data?.length },
+  WEBHOOKS_VIEW,
 ];
 
 /** Trouble that matters whatever the view. */
@@ -51,10 +65,21 @@ function Banner(): VNode | null {
   ) : null;
 }
 
-export const GatewayConsole = (): VNode => (
-  <LiveContext.Provider value={usePolling()}>
-    <LastTried.Provider value={useState<TrialForm>()}>
-      <Shell product={PRODUCT} views={VIEWS} aside={<FleetInBrief />} banner={<Banner />} />
-    </LastTried.Provider>
-  </LiveContext.Provider>
-);
+export function GatewayConsole(): VNode {
+  const live = usePolling();
+  const servicesKey = live.status.data?.keys.services;
+  const documentLink = useCallback<DocumentLink>(
+    (key, tab, revision) =>
+      key === servicesKey ? linkTo('services', { tab, revision }) : linkTo(tab ?? 'routes', { revision }),
+    [servicesKey],
+  );
+  return (
+    <LiveContext.Provider value={live}>
+      <DocumentLinks.Provider value={documentLink}>
+        <LastTried.Provider value={useState<TrialForm>()}>
+          <Shell product={PRODUCT} views={VIEWS} aside={<FleetInBrief />} banner={<Banner />} />
+        </LastTried.Provider>
+      </DocumentLinks.Provider>
+    </LiveContext.Provider>
+  );
+}

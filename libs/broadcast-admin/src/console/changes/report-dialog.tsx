@@ -10,7 +10,7 @@ import type { Subject } from '../data/subject.js';
 
 interface ReportProps {
   report: DocumentReport;
-  subject: Subject;
+  subject: Pick<Subject, 'name' | 'holders'>;
   isDeletion?: boolean;
   onClose: () => void;
 }

@@ -6,12 +6,13 @@ const LONGEST_REASON = 1000;
 interface ReasonProps {
   value: string;
   onInput: (reason: string) => void;
+  label?: string;
   autofocus?: boolean;
 }
 
-export const ReasonField = ({ value, onInput, autofocus }: ReasonProps): VNode => (
+export const ReasonField = ({ value, onInput, label = 'Reason, for the history', autofocus }: ReasonProps): VNode => (
   <label class="field">
-    Reason, for the history
+    {label}
     <input
       value={value}
       maxLength={LONGEST_REASON}

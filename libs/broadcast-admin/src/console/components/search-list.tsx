@@ -20,6 +20,44 @@ function search<Row extends Searchable>(rows: Row[], query: string): Row[] {
   return [...found.filter(({ id }) => id === query), ...found.filter(({ id }) => id !== query)];
 }
 
+/** Edits the `q` of the address. */
+export function SearchBox({ label, placeholder, query }: Record<'label' | 'placeholder' | 'query', string>): VNode {
+  const input = useRef<HTMLInputElement>(null);
+
+  useEffect(() => {
+    const focusOnSlash = (event: KeyboardEvent): void => {
+      if (event.key !== '/' || (event.target as Element).closest('input, dialog')) return;
+      event.preventDefault();
+      input.current?.select();
+    };
+    addEventListener('keydown', focusOnSlash);
+    return () => removeEventListener('keydown', focusOnSlash);
+  }, []);
+
+  return (
+    <label class="search">
+      <Icon name="search" />
+      <input
+        ref={input}
+        type="search"
+        aria-label={label}
+        placeholder={placeholder}
+        spellcheck={false}
+        value={query}
+        onInput={(event) => amendPlace({ q: event.currentTarget.value })}
+      />
+      {!query && <kbd aria-hidden="true">/</kbd>}
+    </label>
+  );
+}
+
+/** It keeps the focus when there is no such page. */
+export const PageButton = ({ label, onTurn }: { label: string; onTurn?: () => void }): VNode => (
+  <button aria-disabled={!onTurn} onClick={onTurn}>
+    {label}
+  </button>
+);
+
 interface ListProps<Row> {
   rows: Row[];
   /** The `q` of the address. */
@@ -38,43 +76,15 @@ export function SearchList<Row extends Searchable>(props: ListProps<Row>): VNode
   const found = useMemo(() => search(rows, query.trim()), [rows, query]);
   const pages = Math.ceil(found.length / PAGE_SIZE);
   const page = turned.query === query ? Math.min(turned.page, pages - 1) : 0;
-  const input = useRef<HTMLInputElement>(null);
 
-  useEffect(() => {
-    const focusOnSlash = (event: KeyboardEvent): void => {
-      if (event.key !== '/' || (event.target as Element).closest('input, dialog')) return;
-      event.preventDefault();
-      input.current?.select();
-    };
-    addEventListener('keydown', focusOnSlash);
-    return () => removeEventListener('keydown', focusOnSlash);
-  }, []);
-
-  const turn = (label: string, to: number): VNode => {
-    const exists = to >= 0 && to < pages;
-    return (
-      <button aria-disabled={!exists} onClick={() => exists && turnTo({ query, page: to })}>
-        {label}
-      </button>
-    );
-  };
+  const turn = (label: string, to: number): VNode => (
+    <PageButton label={label} onTurn={to >= 0 && to < pages ? () => turnTo({ query, page: to }) : undefined} />
+  );
 
   return (
     <div class="card">
       <div class="toolbar">
-        <label class="search">
-          <Icon name="search" />
-          <input
-            ref={input}
-            type="search"
-            aria-label={`Search ${noun}s`}
-            placeholder={placeholder}
-            spellcheck={false}
-            value={query}
-            onInput={(event) => amendPlace({ q: event.currentTarget.value })}
-          />
-          {!query && <kbd aria-hidden="true">/</kbd>}
-        </label>
+        <SearchBox label={`Search ${noun}s`} placeholder={placeholder} query={query} />
         <p class="muted" role="status">
           {query && `${numeral(found.length)} of `}
           {counted(rows.length, noun)}

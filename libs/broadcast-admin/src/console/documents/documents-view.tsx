@@ -50,6 +50,14 @@ const Row = ({
   </tr>
 );
 
+export const NoDocuments = (): VNode => (
+  <div class="card">
+    <Empty icon="documents" title="No documents yet">
+      <p>A document is listed once an app opens it. If one is running, check the namespace.</p>
+    </Empty>
+  </div>
+);
+
 function DocumentList({ query }: { query?: string }): VNode {
   const documents = useLoad(() => admin.documents(), [], LIST_TIMING);
   const rows = useMemo(() => documents.data?.map(toRow), [documents.data]);
@@ -58,11 +66,7 @@ function DocumentList({ query }: { query?: string }): VNode {
       <Await loaded={{ ...documents, data: rows }} what="the documents">
         {(all) =>
           all.length === 0 ? (
-            <div class="card">
-              <Empty icon="documents" title="No documents yet">
-                <p>A document is listed once an app opens it. If one is running, check the namespace.</p>
-              </Empty>
-            </div>
+            <NoDocuments />
           ) : (
             <SearchList rows={all} query={query} noun="document" placeholder="Search by key, or is:unconverged">
               {(page) => (

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Instance } from '../../contract/api.js';
+import { isUpToDate } from '../../contract/convergence.js';
 import { Await, Empty } from '../components/feedback.js';
 import { Grid, Page } from '../components/page.js';
-import { SearchList } from '../components/search-list.js';
+import { type Searchable, SearchList } from '../components/search-list.js';
 import { StandingBadge } from '../components/standing.js';
 import { admin, LIST_TIMING } from '../data/api.js';
 import { linkTo, type Place } from '../data/place.js';
@@ -30,12 +31,14 @@ function DocumentLinks({ documents }: Pick<Instance, 'documents'>): VNode {
   );
 }
 
+function toRow(instance: Instance): Instance & Searchable {
+  const { app, id, status } = instance;
+  return { ...instance, words: `${app}:${id} is:${status} ${isUpToDate(status) ? '' : 'is:unhealthy'}`.toLowerCase() };
+}
+
 export function FleetView({ params }: Pick<Place, 'params'>): VNode {
   const fleet = useLoad(() => admin.instances(), [], LIST_TIMING);
-  const rows = useMemo(
-    () => fleet.data?.map((each) => ({ ...each, words: `${each.app}:${each.id} is:${each.status}`.toLowerCase() })),
-    [fleet.data],
-  );
+  const rows = useMemo(() => fleet.data?.map(toRow), [fleet.data]);
   return (
     <Page title="Fleet" lead="The instances that hold these documents, or handle these broadcasts.">
       <Await loaded={{ ...fleet, data: rows }} what="the fleet">
@@ -45,7 +48,7 @@ export function FleetView({ params }: Pick<Place, 'params'>): VNode {
               <Empty icon="fleet" title="No instance is running" />
             </div>
           ) : (
-            <SearchList rows={all} query={params.q} noun="instance" placeholder="Search by app or id">
+            <SearchList rows={all} query={params.q} noun="instance" placeholder="Search by app or id, or is:unhealthy">
               {(page) => (
                 <Grid label="Instances" class="fleet" columns={['Instance', 'Status', 'Documents', 'Details']}>
                   {page.map(({ id, app, status, documents, errors }) => (

@@ -2,6 +2,7 @@ import type { ComponentChildren, ComponentType, VNode } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
 import { Icon, type IconName } from '../components/icon.js';
 import { CallerContext } from '../data/api.js';
+import { type Pending, usePending } from '../data/pending.js';
 import { linkTo, type Place, usePlace } from '../data/place.js';
 import { ROOT, signOut, token } from '../data/session.js';
 
@@ -10,6 +11,26 @@ export interface View {
   title: string;
   icon: IconName;
   Content: ComponentType<Place>;
+  /** How many things in it need a person. */
+  countOf?: (pending: Pending) => number | undefined;
+  /** Whether the menu has it while it is not open. Default: always. */
+  isListed?: (pending: Pending) => boolean;
+}
+
+function Menu({ views, current }: { views: View[]; current: string }): VNode {
+  const pending = usePending();
+  const listed = views.filter(({ name, isListed }) => name === current || (isListed?.(pending) ?? true));
+  return (
+    <nav aria-label="Views">
+      {listed.map(({ name, title, icon, countOf }) => (
+        <a key={name} href={linkTo(name)} aria-current={name === current ? 'page' : undefined}>
+          <Icon name={icon} />
+          {title}
+          {!!countOf?.(pending) && <span class="count">{countOf(pending)}</span>}
+        </a>
+      ))}
+    </nav>
+  );
 }
 
 interface ShellProps {
@@ -54,14 +75,7 @@ export function Shell({ product, views, aside, banner }: ShellProps): VNode {
           <img src={new URL('console/icon.svg', ROOT).href} alt="" width="26" height="26" />
           {product}
         </div>
-        <nav aria-label="Views">
-          {views.map((view) => (
-            <a href={linkTo(view.name)} aria-current={view.name === name ? 'page' : undefined}>
-              <Icon name={view.icon} />
-              {view.title}
-            </a>
-          ))}
-        </nav>
+        <Menu views={views} current={name} />
         {aside}
         <footer>
           <small>{[caller?.name, caller?.role === 'read' && 'Read-only access'].filter(Boolean).join(' · ')}</small>

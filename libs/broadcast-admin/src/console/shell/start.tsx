@@ -1,5 +1,6 @@
 import { type ComponentChildren, type ComponentType, render, type VNode } from 'preact';
 import { CallerContext, callerWith, POLL_MS } from '../data/api.js';
+import { PollPending } from '../data/pending.js';
 import { useLoad } from '../data/requests.js';
 import {
   currentVisit,
@@ -25,7 +26,9 @@ function Visit({ product, Console, tokenHint }: Setup): VNode {
   // When a token stops working, the console stays under the sign-in form, so that no draft is lost.
   return (
     <CallerContext.Provider value={caller}>
-      <Console />
+      <PollPending>
+        <Console />
+      </PollPending>
       {session === 'refused' && <SignIn product={product} hint={tokenHint} refused previous={caller} />}
     </CallerContext.Provider>
   );
