@@ -1,14 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DEFAULT_LIMITS, DEFAULT_TIMING } from '../../libs/redis-broadcast/src/settings/options.js';
 import { environment } from '../../src/environment/environment.js';
 import { launch } from '../support/process.js';
+import { MANUAL } from './pages.js';
 
-const pages = [
-  'README.md',
-  'CHANGELOG.md',
-  ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? join('docs', name) : [])),
-];
+const pages = [...MANUAL, 'CHANGELOG.md'];
 const read = (page: string) => readFileSync(page, 'utf8');
 
 // A block with relative imports needs the files beside it.

@@ -1,8 +1,9 @@
 // The root's exports are what the manual names, and the types that those need.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as library from 'nestjs-redis-broadcast';
 import ts from 'typescript';
+import { MANUAL } from './pages.js';
 
 const BUILT = resolve('dist/libs/redis-broadcast/src');
 const ENTRY = `${BUILT}/index.d.ts`;
@@ -21,13 +22,7 @@ const original = (symbol: ts.Symbol) =>
   symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
 const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(ENTRY))).map(original);
 
-const isManual = (name: string) => name.endsWith('.md') && name !== 'architecture.md';
-const pages = [
-  'README.md',
-  ...readdirSync('docs')
-    .filter(isManual)
-    .map((name) => `docs/${name}`),
-];
+const pages = MANUAL.filter((page) => page !== 'docs/architecture.md');
 const code = pages.flatMap((page) => readFileSync(page, 'utf8').match(/^```.*?^```$|`[^`\n]*`/gms) ?? []);
 const namesInManual = new Set(code.join(' ').match(/\w+/g));
 

@@ -1,11 +1,11 @@
-// Follows each recipe of the page through a rolling deploy of two instances.
+// Follows each of the manual's schema changes through a rolling deploy of two instances.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { startInstance } from '../support/instance.js';
 import { startRedis } from '../support/redis.js';
 
-const recipes = [...readFileSync('docs/schema-changes.md', 'utf8').matchAll(/^## (\w+) .*?^```ts\n(.*?)^```$/gms)];
+const recipes = [...readFileSync('docs/schemas.md', 'utf8').matchAll(/^### (\w+) .*?^```ts\n(.*?)^```$/gms)];
 const RESULTS = { Add: { pool: 10, region: 'eu' }, Rename: { poolSize: 10 }, Remove: {} };
 
 test.each(Object.keys(RESULTS))('%s a field', async (name) => {

@@ -4,7 +4,7 @@ import { FILTERS } from '../../src/routing/filters/registry.js';
 import { compileTable } from '../../src/routing/index.js';
 import { PREDICATES } from '../../src/routing/predicates/registry.js';
 
-const page = readFileSync('docs/routes.md', 'utf8');
+const page = readFileSync('docs/gateway/routes.md', 'utf8');
 const examples = (language, text = page) =>
   [...text.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map(([, code]) => code);
 
@@ -19,6 +19,6 @@ it('has route examples that load', () => {
 });
 
 it('has authentication examples that load', () => {
-  const routes = examples('yaml', readFileSync('docs/authentication.md', 'utf8')).map((code) => load(code));
+  const routes = examples('yaml', readFileSync('docs/gateway/authentication.md', 'utf8')).map((code) => load(code));
   expect(routes.map((table) => compileTable(table).problems)).toEqual([[], [], []]);
 });

@@ -39,7 +39,7 @@ if (!isInstalled) process.stderr.write('No oauth2-proxy on PATH. Skipping the te
     const [provider, shop, authPort] = [await startProvider(), await startUpstream('shop'), await freePort()];
     const gateway = await startProxy();
     const site = `127.0.0.1:${gateway.port}`;
-    const recipe = readFileSync('docs/authentication.md', 'utf8')
+    const recipe = readFileSync('docs/gateway/authentication.md', 'utf8')
       .replace(/^.*### Sign in from a browser/s, '')
       .replaceAll('4180', `${authPort}`)
       .replace('http://shop\n', `${shop.url}\n`)

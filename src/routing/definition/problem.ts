@@ -33,7 +33,9 @@ export function unknownName(kind: string, name: string, known: readonly string[]
   if (least <= Math.max(2, written.length / 3))
     return `${unknown}; the nearest known is "${known[distances.indexOf(least)]}"`;
   if (known.length === 0) return `${unknown}; there are none`;
-  return known.length > MOST_LISTED ? `${unknown}; see docs/routes.md` : `${unknown}; use one of ${known.join(', ')}`;
+  return known.length > MOST_LISTED
+    ? `${unknown}; see docs/gateway/routes.md`
+    : `${unknown}; use one of ${known.join(', ')}`;
 }
 
 export function messageOf(error: unknown): string {

@@ -10,7 +10,7 @@ describe('a bad definition', () => {
   it.each([
     [{ filters: ['StripPrefx=1'] }, 'filters[0]: unknown filter "StripPrefx"; the nearest known is "StripPrefix"'],
     [{ filters: ['stripprefix=1'] }, 'the nearest known is "StripPrefix"'],
-    [{ filters: ['AuthFilter'] }, 'unknown filter "AuthFilter"; see docs/routes.md'],
+    [{ filters: ['AuthFilter'] }, 'unknown filter "AuthFilter"; see docs/gateway/routes.md'],
     [{ filters: ['SetRequestUri=http://a'] }, `Spring's filter "SetRequestUri" is not supported; use`],
     [{ filters: ['SaveSession'] }, 'is not supported; remove it'],
     [{ predicates: ['Version=1.2+'] }, `Spring's predicate "Version" is not supported; use`],

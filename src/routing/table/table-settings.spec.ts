@@ -55,7 +55,9 @@ test("a route's timeout comes before the table's", () => {
 });
 
 test("the manual's example loads", () => {
-  const [, example] = /## Settings\n.*?```yaml\n(.*?)```/s.exec(readFileSync('docs/routes.md', 'utf8')) as string[];
+  const [, example] = /## Settings\n.*?```yaml\n(.*?)```/s.exec(
+    readFileSync('docs/gateway/routes.md', 'utf8'),
+  ) as string[];
   const { routes, ...written } = load(example) as { routes: unknown[] };
   const settings = settingsOf(written, () => KNOWN);
   expect(compileTable(routes, { settings }).routes.map(({ id }) => id)).toEqual(['shop', 'discovery:blog']);
