@@ -2,11 +2,11 @@ import type { DocumentReport, InstanceReport } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
 import { isHeardFrom, NOTHING_STORED } from '../../contract/convergence.js';
 import { counted, describeEffects, HIDDEN_EVERYWHERE, isHiddenEverywhere } from '../../contract/words.js';
-import { Dialog } from '../components/dialog.js';
 import { Badge, Errors, Notice } from '../components/feedback.js';
 import { Grid } from '../components/page.js';
 import { StandingBadge } from '../components/standing.js';
 import type { Subject } from '../data/subject.js';
+import { OutcomeDialog } from './outcome-dialog.js';
 
 interface ReportProps {
   report: DocumentReport;
@@ -42,15 +42,9 @@ export function ReportDialog(props: ReportProps): VNode {
   const isLive = applied === lines.length && !isHidden;
   const outcome = lines.length === 0 ? 'stored' : isLive ? 'live' : isHidden ? 'hidden' : 'not fully applied';
   return (
-    <Dialog
+    <OutcomeDialog
       title={isDeletion ? `${subject.name} is deleted` : `Revision ${revision} of ${subject.name} is ${outcome}`}
       onClose={onClose}
-      onSubmit={onClose}
-      actions={
-        <button class="primary" autofocus>
-          Done
-        </button>
-      }
     >
       <Notice
         tone={outcome === 'live' && lost.length === 0 ? 'good' : 'warn'}
@@ -89,6 +83,6 @@ export function ReportDialog(props: ReportProps): VNode {
           </Grid>
         </div>
       )}
-    </Dialog>
+    </OutcomeDialog>
   );
 }

@@ -2,6 +2,7 @@ import type { RolloutStatus } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { hasEnded } from '../../contract/api.js';
+import { OutcomeDialog } from '../changes/outcome-dialog.js';
 import { Cancel, Dialog } from '../components/dialog.js';
 import { Failure, Notice } from '../components/feedback.js';
 import { ReasonField } from '../components/reason-field.js';
@@ -36,13 +37,7 @@ export function SteerDialog({ subject, action, id, latest, onClose }: SteerProps
   const ended = steer.result ?? (latest.id === id && hasEnded(latest) ? latest : undefined);
   if (!steer.busy && (ended ?? latest.id !== id)) {
     return (
-      <Dialog
-        key="ended"
-        title="The rollout has already ended"
-        focusesBody
-        onClose={onClose}
-        actions={<Cancel label="Done" onClick={onClose} />}
-      >
+      <OutcomeDialog title="The rollout has already ended" onClose={onClose}>
         {ended ? (
           <Ending subject={subject} rollout={ended} />
         ) : (
@@ -50,7 +45,7 @@ export function SteerDialog({ subject, action, id, latest, onClose }: SteerProps
             <a href={subject.link('history', id)}>See how it ended</a>
           </Notice>
         )}
-      </Dialog>
+      </OutcomeDialog>
     );
   }
 
