@@ -83,7 +83,7 @@ describeInBrowser('overrides in the console', () => {
     await shows(dialog(page), 'An override for billing:* sets timeoutMs too');
   });
 
-  test("shows a reader where each field of an instance's value comes from, also after an override has ended", async () => {
+  test("shows a reader where each field of an instance's value comes from, and follows the start of an override", async () => {
     const [a] = await holdEverywhere('layers');
     await a.update((old) => ({ ...old, timeoutMs: 7000 }));
     await a.override({ timeoutMs: 100 }, { to: 'billing:*' });
@@ -98,12 +98,17 @@ describeInBrowser('overrides in the console', () => {
 
     await page.getByLabel('Show').selectOption('shop:a');
     await page.getByLabel('Search fields').fill('timeoutMs');
-    await a.override({ timeoutMs: 300 }, { to: 'shop:a', forMs: 5000 });
+    await a.override({ timeoutMs: 300 }, { to: 'shop:a', from: new Date(Date.now() + 4000) });
     await showsRows(page, 'Fields', /^timeoutMs 300 Override for shop:a/);
-    await showsRows(page, 'Fields', /^timeoutMs 7000 Stored Hides 5000/);
 
     await visit(page, 'Overrides');
-    await showsRows(page, 'Overrides', /^every instance .*Starts in (2h|1h 59m)/, /^billing:\* .*No end$/);
+    await showsRows(
+      page,
+      'Overrides',
+      /^shop:a .*No end$/,
+      /^every instance .*Starts in (2h|1h 59m)/,
+      /^billing:\* .*No end$/,
+    );
     expect(await page.locator('main button').count()).toBe(0);
   });
 });
