@@ -10,6 +10,7 @@ import { button, consoleUrl, describeInBrowser, dialog, main, openConsole, shows
 const tokens = {
   ann: { token: 'ann-token-0123456789', role: 'write' },
   bob: { token: 'bob-token-0123456789', role: 'write' },
+  team: { token: 'team-token-0123456789', role: 'write', documents: ['gateway:services'] },
 } as const;
 
 describeInBrowser("an embedded gateway's console", () => {
@@ -53,6 +54,10 @@ describeInBrowser("an embedded gateway's console", () => {
     await visit(bob, 'Activity');
     await bob.getByRole('link', { name: 'gateway:routes changed' }).first().click();
     await shows(main(bob), /^History[^]*Retired[^]*Approved by\s+console via bob/);
+  });
+
+  test('tells a caller who may not see the routes so, and not that the gateway is away', async () => {
+    await shows(main(await openAs('team')), /^This token does not cover the routes/);
   });
 
   test('has a rollout of the services on its first screen', async () => {

@@ -29,7 +29,7 @@ export { startConsole } from './shell/start.js';
 export { TroubledWebhooks, WEBHOOKS_VIEW } from './webhooks/webhooks-view.js';
 export { hasEnded, type Holder } from '../contract/api.js';
 export { type Convergence, convergenceOf, isUpToDate } from '../contract/convergence.js';
-export { ignoreMissing } from '../contract/problem.js';
+export { hasStatus, ignoreMissing } from '../contract/problem.js';
 export { decodeText, readTyped } from '../contract/text/read.js';
 export { toText, toYaml } from '../contract/text/write.js';
 export { AS_WRITTEN } from '../contract/text/yaml-schemas.js';

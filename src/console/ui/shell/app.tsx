@@ -5,6 +5,7 @@ import {
   type DocumentLink,
   DocumentLinks,
   Failure,
+  hasStatus,
   linkTo,
   Notice,
   REQUESTS_VIEW,
@@ -41,6 +42,13 @@ const VIEWS: [View, ...View[]] = [
 /** Trouble that matters whatever the view. */
 function Banner(): VNode | null {
   const { data: status, error } = useLive().status;
+  if (hasStatus(error, 404)) {
+    return (
+      <Notice tone="info" icon="lock" title="This token does not cover the routes, which the console needs">
+        <p>Sign in with one that does, or use the command line.</p>
+      </Notice>
+    );
+  }
   if (error) {
     return (
       <Failure title="No contact with the gateway" error={error}>

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Holder, Standing } from '../../contract/api.js';
+import { useFirstFew } from '../changes/diff.js';
 import { ReportDialog } from '../changes/report-dialog.js';
 import { Empty, Errors, Failure } from '../components/feedback.js';
 import { Grid } from '../components/page.js';
@@ -8,6 +9,9 @@ import { StandingBadge, STANDINGS } from '../components/standing.js';
 import { admin, useMayWrite } from '../data/api.js';
 import { useAction } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
+
+/** An instance may fail on each of a thousand documents. */
+const ERRORS_AT_A_TIME = 10;
 
 interface DetailsProps {
   id: string;
@@ -20,10 +24,12 @@ interface DetailsProps {
 export function HolderDetails({ id, standing, errors, onDismissed }: DetailsProps): VNode {
   const dismiss = useAction(() => admin.dismiss(id).finally(onDismissed));
   const mayWrite = useMayWrite();
+  const [shown, more] = useFirstFew(errors, ERRORS_AT_A_TIME);
   return (
     <>
       <span class="muted">{STANDINGS[standing].meaning ?? (errors.length === 0 && 'No errors')}</span>
-      <Errors errors={errors} />
+      <Errors errors={shown} />
+      {more}
       {standing === 'lost' && mayWrite && (
         <button aria-busy={dismiss.busy} aria-label={`Dismiss ${id}`} onClick={dismiss.run}>
           Dismiss
