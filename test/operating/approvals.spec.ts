@@ -272,6 +272,35 @@ test('a request lapses after 7 days, and is then as if it had never been', async
   expect([prices.revision, await waiting()]).toEqual([1, []]);
 });
 
+test.each([
+  ['prices:0', '{prices:0}', undefined],
+  ['prices:0', '{shop:prices:0}', 'shop'],
+  ['{till:prices:0}', 'prices:0', 'till'],
+  ['prices:0', 'prices:0:rollout', '{tagged}'],
+])('the keys of %s cannot be reached as %s, in the namespace %s', async (key, other, namespace) => {
+  const { store } = await startInstance(redis.url, 'c', { namespace });
+  const prices = await store.open(key, { initial: { tea: 3 } });
+  await prices.set({ tea: 4 });
+  const module = BroadcastAdminModule.register({ ...SETTINGS, approval: [key] });
+  const { call } = await startOps(redis.url, [module], undefined, { namespace });
+  const [path, asAnn] = [
+    `/config/documents/${encodeURIComponent(other)}`,
+    { authorization: `Bearer ${tokenOf('ann')}` },
+  ];
+  const answers = [
+    await call('GET', `${path}/revisions/1`, undefined, asAnn),
+    await call('PUT', `${path}?force=true`, { tea: 1 }, asAnn),
+  ];
+  expect(prices.value).toEqual({ tea: 4 });
+  expect(answers).toMatchObject([refused(404, 'not listed'), refused(404, 'not listed')]);
+});
+
+test('an override whose reason is too long to store is not filed', async () => {
+  const { as, waiting } = await openPrices();
+  const override = { values: { tea: 9 }, reason: 'x'.repeat(1001) };
+  expect([await as('ann', 'POST ~/overrides', override), await waiting()]).toMatchObject([refused(400, 'reason'), []]);
+});
+
 test('identify gives the names, and a caller without one can neither ask nor approve', async () => {
   const { key, ask } = await openPrices();
   const identify = ({ headers }) => ({ name: headers['x-user'], role: 'write' as const });

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { NewOverride } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
 import { isRecord } from '../contract/values/json.js';
-import { describeIssues, time } from './query.js';
+import { describeIssues, reason, time } from './query.js';
 
 export const NEW_OVERRIDE = z.strictObject({
   values: z
@@ -14,7 +14,7 @@ export const NEW_OVERRIDE = z.strictObject({
   from: time.optional(),
   until: time.optional(),
   forMs: z.number().optional().describe('In place of until. It counts from from, or else from storing.'),
-  reason: z.string().optional(),
+  reason,
 }) satisfies z.ZodType<NewOverride>;
 
 export const UNSET = z.strictObject({ paths: z.array(z.string()).describe('Dotted, with \\. for a dot in a name.') });

@@ -22,7 +22,7 @@ export const time = z
   });
 
 const list = z.string().transform((text) => text.split(','));
-const reason = z.string().max(1000).optional();
+export const reason = z.string().max(1000).optional();
 
 export const WAIT_QUERY = z.strictObject({ timeoutMs: wholeNumber(600_000).optional() });
 

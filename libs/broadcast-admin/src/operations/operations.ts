@@ -70,7 +70,9 @@ export class Operations implements Api.AdminApi {
     // A broadcast can do anything, so a caller who has only some documents has none unless they are given.
     const matchesBroadcast = matcherOf(broadcasts, caller?.broadcasts ?? (caller?.documents ? [] : ['*']));
     // A glob reaches none of our own keys, except for an operator who has Redis itself.
-    const isDocument = (key: string): boolean => !mayBeOwnKey(key) || documents.includes(key) || !!scope.hasRedis;
+    const named = [...documents, ...approval];
+    const isDocument = (key: string): boolean =>
+      !mayBeOwnKey(key, redis.key(key), named) || documents.includes(key) || !!scope.hasRedis;
     this.listsDocument = (key) => matchesDocument(key) && isDocument(key);
     // `document:*` are the library's own broadcasts, by which holders hear of a change.
     this.listsBroadcast = (name) => matchesBroadcast(name) && !name.startsWith('document:');
