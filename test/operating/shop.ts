@@ -68,10 +68,12 @@ export async function startOps(redis: string, imports: ModuleMetadata['imports']
 
   const options = { logger: false, abortOnError: false, forceCloseConnections: true } as const;
   const app = await NestFactory.create(OpsModule, new ExpressAdapter(server), options);
-  defer(() => app.close());
+  let closing: Promise<void>;
+  const close = () => (closing ??= app.close());
+  defer(close);
   const port = await freePort();
   await app.listen(port, '127.0.0.1');
-  return serverAt(port);
+  return { ...serverAt(port), close };
 }
 
 /** The app of `ops-process.cjs`, whose admin module is at /api/config. */

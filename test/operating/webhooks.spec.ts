@@ -88,6 +88,23 @@ test('retries keep their id, are in view, and outlive a sender that is killed', 
   await eventually(async () => expect(await statusAt(second)).toMatchObject([{ state: 'ok', failing: [] }]));
 });
 
+test('a retry outlives a deploy that lists one more document', async () => {
+  let isUp = false;
+  const [shop, receiver] = [await startShop(redis.url, 'a'), await startReceiver(() => (isUp ? 200 : 503))];
+  const webhooks = [{ url: receiver.url, secret }];
+  const first = await startAdmin(webhooks, ['flags']);
+  // In one filing, so that the sender's place is before both.
+  const event = (key: string) => ({ id: key, type: 'request.created' as const, key, by: 'ann' });
+  await Promise.all(['db', 'flags'].map((key) => shop.store.recordEvent(event(key))));
+  await eventually(async () => expect(await statusAt(first)).toMatchObject([{ failing: [{ key: 'flags' }] }]));
+  await first.close();
+  isUp = true;
+
+  const second = await startAdmin(webhooks, ['flags', 'db']);
+  await eventually(async () => expect(await statusAt(second)).toMatchObject([{ state: 'ok' }]));
+  expect(receiver.taken().map(({ json }) => json.data.key)).toEqual(['flags']);
+});
+
 test('a receiver that hangs, redirects, has gone or answers without end holds up no other', async () => {
   const shop = await startShop(redis.url, 'a');
   const [elsewhere, healthy, hanging, gone] = await Promise.all(

@@ -12,7 +12,7 @@ export interface Retry {
   key: string;
   type: string;
   at: string;
-  /** It is the first event after this place in the feed. */
+  /** It is its document's first event after this place in the feed. */
   after?: string;
   attempts: number;
   error: string;

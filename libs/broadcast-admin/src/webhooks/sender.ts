@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger } from '@nestjs/common';
-import type { ConfigStore, DocumentEvent, EventPage } from 'nestjs-redis-broadcast';
+import type { ConfigStore, DocumentEvent, EventPage, EventQuery } from 'nestjs-redis-broadcast';
 import type { WebhookOptions } from '../contract/api.js';
 import { matcherOf } from '../operations/globs.js';
 import { post } from './post.js';
@@ -103,7 +103,7 @@ export class WebhookSender {
 
   private async advance(progress: Progress): Promise<boolean> {
     const { after } = progress;
-    const { events, next, more, gap } = await this.eventAfter(progress, after);
+    const { events, next, more, gap } = await this.eventAfter(progress, after, this.webhook.documents ?? this.listed);
     if (gap) this.miss(progress, 'has missed events that the feed no longer has');
     for (const event of events) await this.deliver(progress, event, { after, attempts: 0 });
     progress.after = next;
@@ -111,7 +111,8 @@ export class WebhookSender {
   }
 
   private async retry(progress: Progress, retry: Retry): Promise<void> {
-    const [event] = (await this.eventAfter(progress, retry.after)).events;
+    // After a deploy that changes the globs, another document's event may come first.
+    const [event] = (await this.eventAfter(progress, retry.after, (key) => key === retry.key)).events;
     if (event?.id === retry.id) await this.deliver(progress, event, retry);
     else this.miss(progress, `has missed an event of "${retry.key}" that the feed no longer has`);
     progress.retries = progress.retries.filter((each) => each !== retry);
@@ -146,8 +147,7 @@ export class WebhookSender {
     );
   }
 
-  private eventAfter({ since }: Progress, after: string | undefined): Promise<EventPage> {
-    const keys = this.webhook.documents ?? this.listed;
+  private eventAfter({ since }: Progress, after: string | undefined, keys: EventQuery['keys']): Promise<EventPage> {
     return this.feed.events({ keys, since: new Date(since), after, limit: 1 });
   }
 
