@@ -36,7 +36,11 @@ const statusAt = async (admin, root = '/config') => (await admin.call('GET', `${
 
 test('two instances send each event once, signed, with its masked diff, reason and report', async () => {
   const [shop, receiver] = [await startShop(redis.url, 'a'), await startReceiver()];
-  await shop.flags.set({ ...FLAGS, pool: 2 });
+  const { revisionId } = await shop.flags.set({ ...FLAGS, pool: 2 });
+  // It is made a minute older: a sender knows its start by Redis's clock only to a round trip, and errs on the early side.
+  await shop.store.events();
+  await redis.client.zincrby('{document-feed}:feed:order', -60e6, `${revisionId} flags`);
+  await redis.client.hincrby('{document-feed}:feed:state', 'last', -60e6);
   const webhooks = [{ url: `${receiver.url}/hook?token=T0K3N`, secret }];
   const admins = [await startAdmin(webhooks), await startAdmin(webhooks)];
   await shop.db.set({ ...DB, host: 'db2', password: 'swordfish' }, { by: 'ann', reason: 'INC-42' });
