@@ -32,11 +32,17 @@ export class GatewayDocuments implements Scope {
     const { routesKey } = routes.profile;
     this.keys = { routes: routesKey, services: servicesKeyOf(routesKey) };
     this.documents = Object.values(this.keys);
-    const warningsAbout: HeldDocument['warningsAbout'] = (before, after) =>
-      firstFew(lostServices(before, after, routes.stableTable, !!nacos));
+    const ofServices: HeldDocument['related'] = {
+      key: this.keys.services,
+      warningsAbout: (before, after) => rules.missingServices(before, after),
+    };
+    const ofRoutes: HeldDocument['related'] = {
+      key: this.keys.routes,
+      warningsAbout: (before, after) => firstFew(lostServices(before, after, routes.stableTable, !!nacos)),
+    };
     this.held = new Map<string, HeldDocument>([
-      [this.keys.routes, { live: routes.document, rules }],
-      [this.keys.services, { live: services.document, warningsAbout }],
+      [this.keys.routes, { live: routes.document, rules, related: ofServices }],
+      [this.keys.services, { live: services.document, related: ofRoutes }],
     ]);
   }
 

@@ -66,11 +66,9 @@ export class RouteRules implements Rules {
   /** What loads, in the routes that a change adds or alters, but will not do what its author expects. */
   async warningsAbout({ kind, value, stored }: Proposal, table: unknown): Promise<string[]> {
     const diff = diffTables(stored, table);
-    const routes = writtenIn(diff);
     const { vocabulary } = this.routes.context;
     const problems = [
-      ...(await inspectInSlices(routes, (some) => findWarnings(some, vocabulary))),
-      ...(await this.missingServices(routes)),
+      ...(await inspectInSlices(writtenIn(diff), (some) => findWarnings(some, vocabulary))),
       ...(await this.shadowsIn(table as StoredTable, diff)),
     ];
     const kept = kind === 'whole' && namesNoSetting(value) ? Object.keys(settingsIn(table)).join(', ') : '';
@@ -80,6 +78,22 @@ export class RouteRules implements Rules {
       ...firstFew(problems.map(describeProblem)),
       ...this.unlistedNacos(diff),
     ];
+  }
+
+  /** Warns of the routes that a change adds or alters, and whose service has no address. */
+  async missingServices(before: unknown, after: unknown): Promise<readonly string[]> {
+    // Nacos may have any name.
+    if (this.settings.nacos) return [];
+    const services = Object.entries(this.services.document.stableValue).filter(([, addresses]) => addresses.length > 0);
+    const listed = new Set(services.map(([name]) => name.toLowerCase()));
+    const problemsOf = (route: unknown): RouteProblem[] => {
+      const { id: routeId = '', uri, enabled } = toRouteLine(route);
+      const name = serviceOf(uri);
+      if (!name || !enabled || listed.has(name.toLowerCase())) return [];
+      return [{ routeId, field: 'uri', message: `the service "${name}" has no address, so requests get 503` }];
+    };
+    const problems = await inspectInSlices(writtenIn(diffTables(before, after)), (some) => some.flatMap(problemsOf));
+    return firstFew(problems.map(describeProblem));
   }
 
   /** Throws for a file with mistakes of its own, and names the compiler's problems with them. */
@@ -133,19 +147,5 @@ export class RouteRules implements Rules {
     const discovery = settings.find(({ name }) => name === 'discovery')?.after;
     if (!this.settings.nacos || !discovery || (isRecord(discovery) && discovery.include)) return [];
     return ['discovery: Nacos is not asked which services it has; name those to open in "include"'];
-  }
-
-  private async missingServices(routes: unknown[]): Promise<RouteProblem[]> {
-    // Nacos may have any name.
-    if (this.settings.nacos) return [];
-    const services = Object.entries(this.services.document.stableValue).filter(([, addresses]) => addresses.length > 0);
-    const listed = new Set(services.map(([name]) => name.toLowerCase()));
-    const problemsOf = (route: unknown): RouteProblem[] => {
-      const { id: routeId = '', uri, enabled } = toRouteLine(route);
-      const name = serviceOf(uri);
-      if (!name || !enabled || listed.has(name.toLowerCase())) return [];
-      return [{ routeId, field: 'uri', message: `the service "${name}" has no address, so requests get 503` }];
-    };
-    return inspectInSlices(routes, (some) => some.flatMap(problemsOf));
   }
 }

@@ -18,6 +18,8 @@ const tokens = {
   ann: { token: tokenOf('ann'), role: 'write' },
   bob: { token: tokenOf('bob'), role: 'write' },
   team: { token: tokenOf('team'), role: 'write', documents: ['team:*'], mayBypass: true },
+  routes: { token: tokenOf('routes'), role: 'write', documents: [`${MARK}:routes`] },
+  services: { token: tokenOf('services'), role: 'write', documents: ['gateway:services:*'] },
 } as const;
 
 const route = (id: string, uri = 'http://127.0.0.1:1') => ({ id, uri, predicates: [`Path=/${id}/**`] });
@@ -240,4 +242,25 @@ describe.each([
       }
     }
   });
+});
+
+test("a warning tells of the gateway's other document only to those who see that", async () => {
+  redis = await startRedis();
+  await startEmbeddedGateway((await startUpstream('hook', (_, response) => response.end())).url);
+  await agree('PUT', '/routes/shop', route('shop', `lb://${MARK}`));
+  for (const [name, path, body, warning] of [
+    ['services', '/services', {}, 'Requests will fail on 1 route: shop.'],
+    ['routes', '/routes/till', route('till', 'lb://till'), '"till" has no address'],
+  ] as const) {
+    const { id, warnings: atFiling } = (await call(name, 'PUT', path, body)).json.request;
+    const { id: ofAnn } = (await call('ann', 'PUT', path, body)).json.request;
+    const shownTo = async (reader: string, request: string) => [
+      (await call(reader, 'PUT', `${path}?dryRun=true`, body)).json.warnings,
+      (await call(reader, 'GET', '/requests')).json.requests.find((each) => each.id === request).warnings,
+      (await call(reader, 'GET', `/requests/${request}`)).json.warnings,
+      (await call(reader, 'POST', `/requests/${request}/approve?dryRun=true`)).json.warnings,
+    ];
+    expect([atFiling, ...(await shownTo(name, ofAnn))]).toEqual(Array(5).fill([]));
+    expect(await shownTo('bob', id)).toEqual(Array(4).fill([expect.stringContaining(warning)]));
+  }
 });

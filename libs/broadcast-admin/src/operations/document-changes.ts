@@ -17,7 +17,7 @@ import { hasMask } from '../contract/values/secrets.js';
 import { warningAboutRollout } from '../contract/words.js';
 import { carryOut, type Layers, type Made, rollsOut, type Write } from './changes.js';
 import { matcherOf } from './globs.js';
-import { type HeldDocument, inUseOf, usesStored } from './held.js';
+import { type HeldDocument, inUseOf, type RelatedWarnings, usesStored } from './held.js';
 import { type Digests, digestsOf, LastApply } from './last-apply.js';
 import { diffOverrides } from './overrides.js';
 import { problemOf } from './problems.js';
@@ -42,6 +42,7 @@ export interface Rehearsal extends AtRevision {
   secrets: Secrets;
   instances: InstanceReport[];
   warnings: string[];
+  related?: RelatedWarnings;
 }
 
 export interface ChangeSetup {
@@ -65,8 +66,10 @@ export class DocumentChanges {
 
   async rehearse(change: ServerChange, options: ServerOptions): Promise<Rehearsal> {
     const rehearsal = await this.rehearseByKind(change, options);
-    rehearsal.warnings.push(...(this.setup.held?.warningsAbout?.(rehearsal.before, rehearsal.after) ?? []));
-    return rehearsal;
+    const { related } = this.setup.held ?? {};
+    if (!related) return rehearsal;
+    const warnings = await related.warningsAbout(rehearsal.before, rehearsal.after);
+    return { ...rehearsal, related: { key: related.key, warnings } };
   }
 
   private async rehearseByKind(change: ServerChange, options: ServerOptions): Promise<Rehearsal> {

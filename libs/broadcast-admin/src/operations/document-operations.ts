@@ -6,6 +6,7 @@ import { refusal } from '../contract/problem.js';
 import { diffValues } from '../contract/values/diff.js';
 import { canonicalJson } from '../contract/values/json.js';
 import { type ChangeSetup, DocumentChanges, previewOf, type Rehearsal } from './document-changes.js';
+import { withRelatedWarnings } from './held.js';
 import { holdersOf } from './holders.js';
 import { diffOverrides, hasEndedBy, maskInstanceValue, withOverridesMasked } from './overrides.js';
 import { problemOf, withProblems } from './problems.js';
@@ -16,6 +17,7 @@ import { describeSecrets, isAbsent, nothingStored, readStored, secretsOf } from 
 
 export interface DocumentSetup extends ChangeSetup {
   fleet: Fleet;
+  sees: (key: string) => boolean;
   /** Set if the document is under approval. */
   requests?: Requests;
 }
@@ -129,8 +131,9 @@ export class DocumentOperations implements Api.DocumentApi {
 
   rehearse(change: ServerChange, options: ServerOptions = {}): Promise<Rehearsal & Pick<Api.Preview, 'needsApproval'>> {
     return withProblems(async () => {
-      const rehearsal = await new DocumentChanges(this.setup).rehearse(change, options);
-      return { ...rehearsal, needsApproval: this.setup.requests?.wouldFile(change, options, rehearsal) || undefined };
+      const { related, ...rehearsal } = await new DocumentChanges(this.setup).rehearse(change, options);
+      const needsApproval = this.setup.requests?.wouldFile(change, options, rehearsal) || undefined;
+      return { ...withRelatedWarnings(rehearsal, related, this.setup.sees), needsApproval };
     });
   }
 

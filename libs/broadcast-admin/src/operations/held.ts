@@ -6,8 +6,26 @@ export interface HeldDocument {
   live: LiveDocument<unknown>;
   /** In place of those that hold for any document. */
   rules?: Rules;
-  /** What to tell the author of a change, for a document that has no rules of its own. */
-  warningsAbout?: (before: unknown, after: unknown) => readonly string[];
+  /** Another document that a change bears on, and what to say of that to those who may see it. */
+  related?: {
+    key: string;
+    warningsAbout(before: unknown, after: unknown): Promise<readonly string[]> | readonly string[];
+  };
+}
+
+/** Warnings that tell of another document than the one that is changed. */
+export interface RelatedWarnings {
+  key: string;
+  warnings: readonly string[];
+}
+
+/** Adds them for a caller who sees that document. */
+export function withRelatedWarnings<Warned extends { warnings: string[] }>(
+  warned: Warned,
+  related: RelatedWarnings | undefined,
+  sees: (key: string) => boolean,
+): Warned {
+  return related && sees(related.key) ? { ...warned, warnings: [...warned.warnings, ...related.warnings] } : warned;
 }
 
 /** What this process runs on, apart from any candidate. */

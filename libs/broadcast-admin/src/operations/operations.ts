@@ -120,7 +120,7 @@ export class Operations implements Api.AdminApi {
 
   document(key: string): DocumentOperations {
     const requests = this.listsDocument(key) && this.isUnderApproval(key) ? this.requests : undefined;
-    return new DocumentOperations({ ...this.setupOf(key), fleet: this.fleet, requests });
+    return new DocumentOperations({ ...this.setupOf(key), fleet: this.fleet, sees: this.listsDocument, requests });
   }
 
   events({ keys = ['*'], since, ...paging }: Api.EventsQuery = {}): Promise<Api.EventsPage> {

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { type RedisConnection, RedisScript } from 'nestjs-redis-broadcast';
 import type { ChangeRequest, Decision } from '../../contract/api.js';
+import type { RelatedWarnings } from '../held.js';
 import type { Deferred } from './deferred.js';
 
 const REQUEST_KEYS = '{admin:requests}:';
@@ -44,6 +45,8 @@ type Name = Pick<ChangeRequest, 'id' | 'key'>;
 export interface StoredRequest {
   request: ChangeRequest;
   fingerprint: string;
+  /** Kept apart from its `warnings`, since each reader sees other documents. */
+  related?: RelatedWarnings;
 }
 
 const lineOf = ({ id, key }: Name): string => `${id} ${key}`;
@@ -69,8 +72,12 @@ export class RequestStore {
       client.hmget(this.key(`id:${id}`), 'request', 'decision'),
     );
     if (!text) return undefined;
-    const { request, fingerprint } = JSON.parse(text) as StoredRequest;
-    return { request: decision ? { ...request, decision: JSON.parse(decision) as Decision } : request, fingerprint };
+    const { request, fingerprint, related } = JSON.parse(text) as StoredRequest;
+    return {
+      request: decision ? { ...request, decision: JSON.parse(decision) as Decision } : request,
+      fingerprint,
+      related,
+    };
   }
 
   /** Nothing once it is decided. */

@@ -6,12 +6,13 @@ import type * as Api from '../../contract/api.js';
 import { AdminError, hasStatus, refusal } from '../../contract/problem.js';
 import { isEquivalent } from '../../contract/values/json.js';
 import { type ChangeSetup, DocumentChanges, previewOf, type Rehearsal } from '../document-changes.js';
+import { withRelatedWarnings } from '../held.js';
 import { digestOf } from '../last-apply.js';
 import { withProblems } from '../problems.js';
 import { isDeletion, isValueChange, type ServerChange, type ServerOptions } from '../proposals.js';
 import { secretsOf } from '../stored.js';
 import { defer, type Deferred, resume } from './deferred.js';
-import { LAPSE_MS, type RequestStore } from './request-store.js';
+import { LAPSE_MS, type RequestStore, type StoredRequest } from './request-store.js';
 
 const MOST_WAITING = 100;
 const MOST_ATTEMPTS = 10;
@@ -78,7 +79,8 @@ export class Requests implements Api.RequestsApi {
     const warnings = [...preview.warnings, ...this.warningsAbout(rehearsal, deferred, options)];
     const [at, expiresAt] = [0, LAPSE_MS].map((ms) => new Date(Date.now() + ms).toISOString()) as [string, string];
     const asked = { key, kind: kindOf(change), by, author, reason, options: keptOf(options) };
-    const request = await this.file({ id: newId(), ...asked, at, expiresAt, revision, diff, warnings }, deferred);
+    const filed = { id: newId(), ...asked, at, expiresAt, revision, diff, warnings };
+    const request = this.requestIn(await this.file({ request: filed, related: rehearsal.related }, deferred));
     await this.record(eventOf('request.created', request));
     return { request };
   }
@@ -93,7 +95,7 @@ export class Requests implements Api.RequestsApi {
     return withProblems(async () => {
       const { store, sees } = this.setup;
       const waiting = await store.waiting((each) => sees(each) && (key === undefined || each === key));
-      return this.masked(waiting.map(({ request }) => request));
+      return this.masked(waiting.map((stored) => this.requestIn(stored)));
     });
   }
 
@@ -106,7 +108,8 @@ export class Requests implements Api.RequestsApi {
       const request = await this.findToApprove(id);
       const changes = new DocumentChanges(this.setup.setupOf(request.key));
       const { change, options } = await resume(await this.changeOf(id), request.options, changes);
-      return previewOf(change, await changes.rehearse(change, { ...options, timeoutMs }));
+      const rehearsal = await changes.rehearse(change, { ...options, timeoutMs });
+      return withRelatedWarnings(previewOf(change, rehearsal), rehearsal.related, this.setup.sees);
     });
   }
 
@@ -143,17 +146,25 @@ export class Requests implements Api.RequestsApi {
   }
 
   /** A call that is repeated, as by a pipeline, gets the request that waits already. */
-  private async file(request: Api.ChangeRequest, deferred: Deferred): Promise<Api.ChangeRequest> {
+  private async file(
+    { request, related }: Omit<StoredRequest, 'fingerprint'>,
+    deferred: Deferred,
+  ): Promise<StoredRequest> {
     const { key, author, reason, options } = request;
     const fingerprint = digestOf({ author, reason, options, deferred }) as string;
     const waiting = await this.setup.store.waiting((each) => each === key);
     const same = waiting.find((stored) => stored.fingerprint === fingerprint);
-    if (same) return { ...same.request, diff: request.diff };
+    if (same) return { ...same, request: { ...same.request, diff: request.diff } };
     if (waiting.length >= MOST_WAITING) {
       throw refusal(409, `"${key}" has ${MOST_WAITING} requests that wait. Approve or reject some first.`);
     }
-    await this.setup.store.file({ request, fingerprint }, deferred);
-    return request;
+    const stored = { request, fingerprint, related };
+    await this.setup.store.file(stored, deferred);
+    return stored;
+  }
+
+  private requestIn({ request, related }: StoredRequest): Api.ChangeRequest {
+    return withRelatedWarnings(request, related, this.setup.sees);
   }
 
   private async carryOut(request: Api.ChangeRequest, approvedBy: string, timeoutMs?: number): Promise<Api.MadeChange> {
@@ -179,8 +190,8 @@ export class Requests implements Api.RequestsApi {
   }
 
   private async find(id: string): Promise<Api.ChangeRequest> {
-    const { request } = (await this.setup.store.read(id)) ?? {};
-    if (request && this.setup.sees(request.key)) return request;
+    const stored = await this.setup.store.read(id);
+    if (stored && this.setup.sees(stored.request.key)) return this.requestIn(stored);
     throw refusal(404, `There is no request "${id}". One lapses after 7 days.`);
   }
 
