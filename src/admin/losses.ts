@@ -1,5 +1,5 @@
 // Warnings about a change that takes away what requests depend on.
-import { counted } from '#admin';
+import { counted, someOf } from '#admin';
 import type { RouteDiff } from '../route-store/route-diff.js';
 import { isRecord, readableSteps, type RouteTable } from '../routing/index.js';
 
@@ -46,7 +46,7 @@ export function lostServices(
   return [...routeIds]
     .filter(([, ids]) => ids.length > 0)
     .map(([name, ids]) => {
-      const named = ids.slice(0, MOST_NAMED).join(', ') + (ids.length > MOST_NAMED ? ' and more' : '');
+      const named = someOf(ids, MOST_NAMED);
       const unless = hasNacos && !left.has(name) ? ', unless Nacos has it' : '';
       return `The service "${name}" is left with no address${unless}. Requests will fail on ${counted(ids.length, 'route')}: ${named}.`;
     });

@@ -2,7 +2,7 @@
 import type { AdminApi, DocumentApi, DocumentDescription, DocumentValue } from '../contract/api.js';
 import { readOrInitial } from '../contract/initial.js';
 import { hasStatus } from '../contract/problem.js';
-import { formatPath, isRecord, type Members, memberOf, namesIn, type Path, recordOf } from '../contract/values/json.js';
+import { formatPath, isRecord, layOver, type Members, type Path, valueAt } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
 import { type Assignment, parseAssignment, parseSteps, pathIn, withAssigned } from './assignments.js';
 import { type OverrideFlags, termsOf } from './override-options.js';
@@ -14,14 +14,6 @@ import { warn } from './terminal/output.js';
 
 /** How often a command starts again because someone else has written in between. */
 const MOST_ATTEMPTS = 10;
-
-const valueAt = (value: unknown, path: Path): unknown => path.reduce<unknown>(memberOf, value);
-
-/** `upper`, with the fields that only `lower` has. */
-function filledIn(upper: unknown, lower: unknown): unknown {
-  if (!isRecord(upper) || !isRecord(lower)) return upper === undefined ? lower : upper;
-  return recordOf(namesIn(upper, lower), (name) => filledIn(memberOf(upper, name), memberOf(lower, name)));
-}
 
 /** A layer replaces a list whole, so one item of it would take the place of all. */
 function refuseIntoList(path: Path, known: unknown, value: unknown, isOverride: boolean): void {
@@ -49,7 +41,7 @@ async function assign(
   const { examples = [] } = isAllStored || isWhole ? {} : await describe();
   let value = isOverride ? {} : stored;
   for (const { steps, member, isBareText } of assignments) {
-    const known = [stored, ...examples].reduce(filledIn, value);
+    const known = [value, stored, ...examples].reduce((upper, lower) => layOver(lower, upper));
     const path = pathIn(known, steps);
     const kind = typeof valueAt(known, path);
     // With no schema to object, the text `off` or `flase` would turn a switch on.

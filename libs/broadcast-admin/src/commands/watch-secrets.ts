@@ -2,7 +2,7 @@
 import { ConfigStore, type Explanation, type OperatedDocument } from 'nestjs-redis-broadcast';
 import type { InstanceValue } from 'nestjs-redis-broadcast';
 import type { DocumentApi } from '../contract/api.js';
-import { isRecord, memberOf, namesIn, recordOf, withMember } from '../contract/values/json.js';
+import { layOver, valueAt, withMember } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
 import { withProblems } from '../operations/problems.js';
 import { namesOfPath } from '../operations/overrides.js';
@@ -31,12 +31,6 @@ export function withSecretsRevealed(
   );
 }
 
-/** As layers merge: objects by key, and anything else whole. */
-function merge(lower: unknown, upper: unknown): unknown {
-  if (!isRecord(lower) || !isRecord(upper)) return upper === undefined ? lower : upper;
-  return recordOf(namesIn(lower, upper), (name) => merge(memberOf(lower, name), memberOf(upper, name)));
-}
-
 async function revealed(
   { value, revision, candidate, explanations = [] }: InstanceValue,
   document: OperatedDocument,
@@ -50,10 +44,10 @@ async function revealed(
     [...hides.toReversed(), ...(winner ? [winner] : [])]
       .map(({ layer, override, value: shown }) => {
         const whole = layer === 'stored' ? stored : override && overrides.get(override.id);
-        const own = namesOfPath(path).reduce<unknown>(memberOf, whole);
+        const own = valueAt(whole, namesOfPath(path));
         return own === undefined ? shown : own;
       })
-      .reduce(merge, undefined);
+      .reduce(layOver, undefined);
 
   const secrets = explanations.filter((field) => hasMask(field.value)).map((one) => ({ ...one, own: fieldOf(one) }));
   const masked = secrets.filter(({ own }) => hasMask(own)).map(({ path }) => path || 'the whole value');

@@ -8,6 +8,10 @@ export const numeral = (count: number): string => count.toLocaleString('en');
 /** Such as `1 route` or `10,000 routes`. */
 export const counted = (count: number, noun: string): string => `${numeral(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+/** Such as `a, b and more`. */
+export const someOf = (names: readonly string[], most: number): string =>
+  names.slice(0, most).join(', ') + (names.length > most ? ' and more' : '');
+
 /** Reads a list such as `1,25%,orders:eu-*`. */
 export const parseStages = (text: string): Stage[] =>
   text

@@ -14,7 +14,7 @@ import { AdminError, hasStatus, refusal } from '../contract/problem.js';
 import { type Difference, diffValues } from '../contract/values/diff.js';
 import { formatPath, isRecord } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
-import { warningAboutRollout } from '../contract/words.js';
+import { someOf, warningAboutRollout } from '../contract/words.js';
 import { carryOut, type Layers, type Made, rollsOut, type Write } from './changes.js';
 import { matcherOf } from './globs.js';
 import { type HeldDocument, inUseOf, type RelatedWarnings, usesStored } from './held.js';
@@ -235,7 +235,7 @@ export class DocumentChanges {
     const { readOnly, holders } = document.traits;
     const addresses = holders.map(({ app, id }) => `${app}:${id}`);
     if (readOnly) {
-      const cause = `every holder has readOnly (${addresses.slice(0, MOST_NAMED).join(', ')})`;
+      const cause = `every holder has readOnly (${someOf(addresses, MOST_NAMED)})`;
       throw refusal(409, `"${key}" belongs to another program: ${cause}. Change it there.`);
     }
     const unmet = options.expect?.find((glob) => !addresses.some(matcherOf([glob])));
@@ -322,8 +322,7 @@ function warningsAboutRetired({ kind }: ServerChange, diff: Difference[]): strin
     .filter(({ after }) => hasMask(after))
     .map(({ path, ofOverride }) => (ofOverride ? 'an override' : formatPath(path) || 'the whole value'));
   if (kind !== 'rollback' || paths.length === 0) return [];
-  const named = paths.slice(0, MOST_NAMED).join(', ') + (paths.length > MOST_NAMED ? ' and more' : '');
-  return [`This brings back an earlier secret at ${named}, which may have been retired since.`];
+  return [`This brings back an earlier secret at ${someOf(paths, MOST_NAMED)}, which may have been retired since.`];
 }
 
 async function warningsAboutRollout(document: OperatedDocument, isRollout: boolean): Promise<string[]> {

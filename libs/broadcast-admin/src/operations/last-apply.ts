@@ -6,6 +6,7 @@ import type { Secrets } from '#secrets';
 import { hasEnded } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
 import { canonicalJson, formatPath, isEquivalent, isRecord, memberOf, type Path } from '../contract/values/json.js';
+import { someOf } from '../contract/words.js';
 
 const DIGEST_LENGTH = 12;
 const FIELDS_A_TURN = 2000;
@@ -60,8 +61,7 @@ export function refuseUndoing(applied: Digests, stored: unknown, next: unknown, 
 
   compare(applied, stored, next, allSecrets, []);
   if (undone.length === 0) return;
-  const names = new Set(undone.slice(0, MOST_NAMED).map((path) => formatPath(path) || 'the whole value'));
-  const named = [...names].join(', ') + (undone.length > MOST_NAMED ? ' and more' : '');
+  const named = someOf([...new Set(undone.map((path) => formatPath(path) || 'the whole value'))], MOST_NAMED);
   const remedy = 'Put that change in the file, or undo it with --overwrite. "history" says who made it.';
   throw refusal(409, `Since the last apply, someone has changed ${named} in another way. ${remedy}`);
 }

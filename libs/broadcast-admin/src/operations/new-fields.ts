@@ -4,6 +4,7 @@ import type { DocumentShape } from 'nestjs-redis-broadcast';
 import { Secrets } from '#secrets';
 import { AdminError } from '../contract/problem.js';
 import { formatPath, isRecord, memberOf, type Path } from '../contract/values/json.js';
+import { someOf } from '../contract/words.js';
 import { SchemaPlace } from './schema-place.js';
 
 const MOST_NAMED = 10;
@@ -106,7 +107,7 @@ export async function refuseUnreadFields(
   const fields = newFieldsIn(value, [stored, ...shapes.map(({ fields }) => fields)], schemas, secrets);
   if (fields.length === 0) return;
 
-  const named = fields.slice(0, MOST_NAMED).map(describe).join(', ') + (fields.length > MOST_NAMED ? ' and more' : '');
+  const named = someOf(fields.map(describe), MOST_NAMED);
   const [noun, pronoun] = fields.length > 1 ? ['fields', 'them'] : ['field', 'it'];
   const cause = schemas.length > 0 ? "No running holder's schema has the" : 'The value has no';
   const detail = `${cause} ${noun} ${named}. To add ${pronoun} all the same, use --add, or ?add=true.`;

@@ -18,7 +18,6 @@ const MOST_RETRIES = 100;
 export class WebhookSender {
   /** The rest of an address may be a secret. */
   readonly origin: string;
-  readonly isListed: (key: string) => boolean;
   private readonly logger = new Logger('BroadcastAdmin');
   private readonly stopping = new AbortController();
   private readonly startedAt = performance.now();
@@ -36,7 +35,6 @@ export class WebhookSender {
     readonly store: ProgressStore,
   ) {
     this.origin = new URL(webhook.url).origin;
-    this.isListed = matcherOf(listed);
   }
 
   start(): void {
@@ -142,9 +140,7 @@ export class WebhookSender {
 
   private wants(event: DocumentEvent): boolean {
     const { documents = ['*'], format } = this.webhook;
-    return (
-      this.isListed(event.key) && matcherOf(documents)(event.key) && (format !== 'slack' || isWorthAMessage(event))
-    );
+    return matcherOf(this.listed, documents)(event.key) && (format !== 'slack' || isWorthAMessage(event));
   }
 
   private eventAfter({ since }: Progress, after: string | undefined, keys: EventQuery['keys']): Promise<EventPage> {

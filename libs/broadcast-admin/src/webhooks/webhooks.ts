@@ -32,7 +32,7 @@ export class Webhooks implements OnModuleInit, OnModuleDestroy {
 
   /** The same on every instance, whichever of them sends. */
   list(isShown: (key: string) => boolean): Promise<WebhookStatus[]> {
-    const statusOf = async ({ origin, store, isListed }: WebhookSender): Promise<WebhookStatus> => {
+    const statusOf = async ({ origin, store }: WebhookSender): Promise<WebhookStatus> => {
       const { retries = [], isGone, deliveredAt, missedAt } = (await store.read()) ?? {};
       return {
         id: store.id,
@@ -41,7 +41,7 @@ export class Webhooks implements OnModuleInit, OnModuleDestroy {
         deliveredAt: timeOf(deliveredAt),
         missedAt: timeOf(missedAt),
         failing: retries
-          .filter(({ key }) => isListed(key) && isShown(key))
+          .filter(({ key }) => isShown(key))
           .sort((a, b) => a.at.localeCompare(b.at))
           .map(({ id, key, type, at, attempts, error, dueAt }) => ({
             ...{ id, key, type, at, attempts, error },

@@ -2,6 +2,7 @@
 import type { Secrets } from '#secrets';
 import { refusal } from '../../contract/problem.js';
 import { formatPath, isEquivalent, isRecord, memberOf } from '../../contract/values/json.js';
+import { someOf } from '../../contract/words.js';
 import { digestOf } from '../last-apply.js';
 
 const MOST_NAMED = 20;
@@ -112,8 +113,8 @@ export function withFieldChanges(stored: unknown, allChanges: FieldChanges): unk
 
   const result = change(stored, allChanges, []);
   if (conflicts.length === 0) return result;
-  const named = conflicts.slice(0, MOST_NAMED).map((path) => formatPath(path) || 'the value');
-  throw overtaken(`Someone has changed ${named.join(', ')}${conflicts.length > MOST_NAMED ? ' and more' : ''}`);
+  const paths = conflicts.map((path) => formatPath(path) || 'the value');
+  throw overtaken(`Someone has changed ${someOf(paths, MOST_NAMED)}`);
 }
 
 /** The places that the changes concern and what was there, without the new values. */
