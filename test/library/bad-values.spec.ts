@@ -431,3 +431,28 @@ test('`apply` is not called after close', async () => {
   await a.close();
   expect(calls).toEqual([10, 7]);
 });
+
+test('a first that is stopped while the value hangs it is not replaced, even if its last word is lost', async () => {
+  const tried = [];
+  const hanging = (id: string) => ({
+    apply: ({ pool }) => (pool < 0 ? new Promise(() => tried.push(id)) : undefined),
+  });
+  const quick = { timing: { shutdownMs: 50 } };
+  const holders = { a: await hold('a', hanging('a'), quick), b: await hold('b', hanging('b'), quick) };
+  const relay = await startRelay(redis.port);
+  const { store } = await startInstance(relay.url, 'cli', { app: 'ops' });
+  const listener = redis.client.duplicate();
+  defer(() => listener.disconnect());
+  let signs = 0;
+  await listener
+    .on('pmessage', (_, __, text) => (signs += Number(text.includes('/working'))))
+    .psubscribe('*:answers:*');
+
+  const writing = (await store.operate('settings')).set({ ...GOOD, pool: -1 }).catch((error) => error);
+  await eventually(() => expect(signs).toBeGreaterThan(2));
+  relay.stall('subscriber');
+  await holders[tried[0]].instance.close();
+  relay.kill('subscriber');
+  expect(await writing).toMatchObject({ code: 'INVALID_VALUE', instances: [{ id: tried[0] }] });
+  expect([tried.length, await stored()]).toEqual([1, GOOD]);
+});

@@ -17,8 +17,8 @@ export const appliedIsTrue: Invariant = (history, judge) => {
       const isTrue = history.holdings.some(
         ({ instanceId, uses, openingAt, openedAt }) =>
           instanceId === id &&
-          // Nobody can read `value` before the boot has ended.
-          ((openingAt <= call.endedAt && openedAt > call.endedAt) ||
+          // Nobody can read `value` before the boot has ended, and its `@OnDocument` methods may not have run.
+          ((openingAt <= call.endedAt && openedAt > call.at) ||
             uses.some(({ stable, at }) => at <= call.endedAt && writes.has(stable.write))),
       );
       judge(isTrue, call.endedAt, () => `${id} was reported to have applied ${revisionId}, and had not`);

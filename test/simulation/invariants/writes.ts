@@ -33,7 +33,9 @@ export const goodValuesAreAppliedOnce: Invariant = (history, judge) => {
       const mostTimes = life === call.life && metOthers ? 2 : 1;
       const writes = applies.filter(({ at }) => at <= call.endedAt).map(({ value }) => value.write);
       const first = writes.indexOf(write);
-      const next = writes.findIndex((other, n) => n > first && other !== write && writes.indexOf(other) === n);
+      const isLater = (other: string, n: number) =>
+        writes.indexOf(other) === n || (other !== INITIAL.write && storedAt(history, other) > storedAt(history, write));
+      const next = writes.findIndex((other, n) => n > first && other !== write && isLater(other, n));
       const times = writes.slice(0, next < 0 ? undefined : next).filter((other) => other === write).length;
       // One that is busy may go straight to a later value.
       const isUsed = uses.some(({ value, at }) => value.write === write && at <= call.endedAt);

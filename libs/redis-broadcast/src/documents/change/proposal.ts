@@ -155,7 +155,7 @@ export class Proposal {
     return (await Promise.all([owning, others(firsts.filter((first) => first !== self))])).flat();
   }
 
-  /** `silence` is the verdict of one that gives no answer. One that has left in good order has not refused. */
+  /** `silence` is the verdict of one that gives no answer. One that has left without the value has not refused. */
   private async ask(
     ask: Omit<ProposalAsk, 'id' | 'replyTo'>,
     holders: Peer[],
@@ -178,7 +178,8 @@ export class Proposal {
     });
     return holders.flatMap((holder) => {
       const line = lines.get(holder.processId);
-      if (!line) return ask.kind === 'try' ? voteOf(holder, LEFT) : [];
+      // The value may be what it was stopped for, so no other instance takes the place of one that had begun.
+      if (!line) return ask.kind === 'try' ? voteOf(holder, inquiry.hasBegun(holder.processId) ? DIED : LEFT) : [];
       return { ...voteOf(holder, (line.result as Verdict | undefined) ?? silence), ms: line.ms };
     });
   }

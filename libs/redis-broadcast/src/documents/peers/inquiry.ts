@@ -30,6 +30,7 @@ export class Inquiry {
   private readonly tally = new Tally();
   /** By process id: the rounds since its last sign. */
   private readonly quietRounds = new Map<string, number>();
+  private readonly working = new Set<string>();
   private readonly stops: (() => void)[];
 
   /** `noticeFor` makes the question. A repeat is addressed to those that have not answered. */
@@ -43,7 +44,10 @@ export class Inquiry {
     this.address = { id, replyTo: answers.channel };
     this.stops = [
       answers.listen(id, (answer) => this.tally.record(answer)),
-      answers.listen(signSubject(id), ({ processId }) => this.quietRounds.delete(processId)),
+      answers.listen(signSubject(id), ({ processId }) => {
+        this.working.add(processId);
+        this.quietRounds.delete(processId);
+      }),
     ];
   }
 
@@ -81,6 +85,11 @@ export class Inquiry {
     }
     if (patienceMs !== undefined && connection.closed) throw unavailable('the module has shut down');
     return tally.lines;
+  }
+
+  /** Whether a holder has said that it is at work on the question. */
+  hasBegun(processId: string): boolean {
+    return this.working.has(processId);
   }
 
   close(): void {
