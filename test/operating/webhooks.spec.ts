@@ -195,6 +195,29 @@ test("in Slack's format, a change is one message and users' text stays text", as
   }
 });
 
+test("the holders' errors are not sent for a document whose secrets are not searched for", async () => {
+  const [shop, receiver] = [await startShop(redis.url, 'a'), await startReceiver()];
+  await startAdmin([{ url: receiver.url, secret }]);
+  const apply = ({ header }) => (header.startsWith('bad') ? Promise.reject(new Error(header)) : undefined);
+  const routes = await shop.store.open('routes', { initial: { header: '' }, secrets: false, apply });
+  await expect(routes.set({ header: 'bad marlin' })).rejects.toThrow('marlin');
+  await (
+    await routes.rollout({ header: 'bad marlin' })
+  ).done;
+  await (await routes.rollout({ header: 'good' }, { manual: true })).abort('Not today', { by: 'ann' });
+  await expect(shop.flags.set({ ...FLAGS, pool: 13 })).rejects.toThrow();
+
+  await eventually(() =>
+    expect(receiver.calls.flatMap(({ json }) => (json.data.cause ? `${json.type}: ${json.data.cause}` : []))).toEqual([
+      expect.stringMatching(/^refused: The cause may quote a secret/),
+      expect.stringMatching(/^rollout.aborted: The cause may quote a secret/),
+      'rollout.aborted: Not today',
+      expect.stringMatching(/^refused: .*13 is unlucky/),
+    ]),
+  );
+  expect(receiver.calls.map(({ body }) => body).join()).not.toContain('marlin');
+});
+
 test('bad options are refused by name, without quoting them', () => {
   const register = (webhook) => () =>
     BroadcastAdminModule.register({ tokens: TOKENS, documents: ['*'], webhooks: [webhook] });

@@ -13,6 +13,7 @@ const LONGEST_WAIT_MS = 5 * 60_000;
 const GIVE_UP_MS = 3 * 24 * 3_600_000;
 /** With this many failed, the rest wait in the feed. */
 const MOST_RETRIES = 100;
+const WITHHELD = 'The cause may quote a secret. The command "log" shows it.';
 
 /** Sends one webhook its events, one at a time, while this instance has the lease. A failed one holds up no other. */
 export class WebhookSender {
@@ -123,8 +124,9 @@ export class WebhookSender {
   ): Promise<void> {
     const { id, key, type, at } = event;
     if (!this.wants(event)) return;
+    const sent = await this.withSafeCause(event);
     const renewing = setInterval(() => void this.store.renew().catch(() => {}), LEASE_MS / 5);
-    const failure = await post(this.webhook, event, this.stopping.signal).finally(() => clearInterval(renewing));
+    const failure = await post(this.webhook, sent, this.stopping.signal).finally(() => clearInterval(renewing));
     const now = this.store.now();
     if (!failure) return void (progress.deliveredAt = now);
     this.stopping.signal.throwIfAborted();
@@ -136,6 +138,13 @@ export class WebhookSender {
     if (now - Date.parse(at) > GIVE_UP_MS) return this.miss(progress, `has given up on an event of "${key}": ${error}`);
     const dueAt = now + Math.min(FIRST_RETRY_MS * 2 ** earlier.attempts, LONGEST_WAIT_MS);
     progress.retries.push({ id, key, type, at, after: earlier.after, attempts: earlier.attempts + 1, error, dueAt });
+  }
+
+  /** A holder's error may quote the value, and nothing masks it unless the holders have the document searched for secrets. */
+  private async withSafeCause(event: DocumentEvent): Promise<DocumentEvent> {
+    if (!event.cause || event.endedBy) return event;
+    const { isSearched, holders } = (await this.feed.operate(event.key, { sealed: true })).traits;
+    return isSearched && holders.length > 0 ? event : { ...event, cause: WITHHELD };
   }
 
   private wants(event: DocumentEvent): boolean {
