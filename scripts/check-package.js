@@ -133,6 +133,7 @@ function checkApp(name, source, redisUrl) {
     assert.match(run(folder, ['node', ...options, 'dist/main.js'], settings), /Every feature works/);
     assert.match(run(folder, ['node', ...options, 'dist/admin.js'], settings), /The admin works/);
   }
+  assert.match(run(folder, ['node', 'dist/teams.js'], { REDIS_URL: redisUrl, NAMESPACE: name }), /Teams work/);
   run(folder, ['npm', 'test']);
 }
 
