@@ -6,7 +6,7 @@ export { type ChangeOptions, type ChangeResult, hasEnded, type Holder, isRollout
 export type { FiledRequest, Preview, RevisionOptions, RevisionsApi } from './contract/api.js';
 export { convergenceOf } from './contract/convergence.js';
 export { AdminError, hasStatus, ignoreMissing, type Problem, refusal } from './contract/problem.js';
-export { counted, someOf } from './contract/words.js';
+export { counted, parseStages, someOf } from './contract/words.js';
 
 export { readJson } from './contract/text/jsonc.js';
 export { DOCUMENT_LIMITS, type Limits } from './contract/text/limits.js';
