@@ -222,3 +222,39 @@ test('one whose last holder has left is aborted, and not promoted by the next to
   await holder.instance.close();
   expect((await rollout.done).reason).toMatch(/No holder has carried it on/);
 });
+
+test('a rollout whose start got no reply is reported as it ended, although another has begun since', async () => {
+  const redis = await seeded();
+  const relay = await startRelay(redis.port);
+  const holder = await hold(redis.url, 'a');
+  const ops = await (await startInstance(relay.url, 'cli', { app: 'ops' })).store.operate('settings');
+  // Redis has the script from then on.
+  await (
+    await holder.rollout({ n: 0 }, { stages: [1], bakeMs: 0 })
+  ).done;
+
+  const lost = relay.loseReplyTo('"state":"checking"').then(() => relay.cut());
+  const starting = ops.rollout(NEXT, { stages: [1], bakeMs: 0 });
+  await lost;
+  await eventually(async () => expect(await redis.stored()).toEqual(NEXT));
+  await holder.rollout({ n: 3 }, HELD);
+  relay.restore();
+  expect(await (await starting).done).toMatchObject({ state: 'promoted' });
+});
+
+test("a canary gives an aborted candidate up while it waits for another app's trial of a later write", async () => {
+  const redis = await seeded();
+  let resume;
+  const gate = new Promise((resolve) => (resume = resolve));
+  const canary = await hold(redis.url, 'a');
+  await hold(redis.url, 'b', { apply: ({ n }) => (n === 3 ? gate : undefined) }, { app: 'billing' });
+  const rollout = await canary.rollout(NEXT, HELD);
+  await reaches(rollout, 'held');
+  const writing = canary.set({ n: 3 });
+  await eventually(() => expect(canary.applied.at(-1)).toEqual({ n: 3 }));
+
+  void rollout.abort();
+  await eventually(() => expect(canary.value).toEqual(STABLE));
+  resume();
+  expect([(await writing).converged, canary.value, canary.applied.at(-1)]).toEqual([true, { n: 3 }, { n: 3 }]);
+});

@@ -86,7 +86,9 @@ export const overridesSurvive: Invariant = (history, judge) => {
 /** With a holder running and the faults over, a scheduled change is folded within a few heartbeats. */
 export const scheduledChangesAreFolded: Invariant = ({ looks, revisions }, judge) => {
   const scheduledIn = (revision?: Revision) => revision?.overrides.filter(isScheduled) ?? [];
-  for (const { at, key } of looks.filter(({ isFinal, holders }) => isFinal && holders.length > 0)) {
+  for (const { at, key, holders } of looks.filter(({ isFinal, holders }) => isFinal && holders.length > 0)) {
+    // The holder that folds may be a new one, which does not yet trust Redis to have all that the others know.
+    if (holders.some(({ holding }) => holding.openingAt > at - TIMING.presenceMs - FOLD_MS)) continue;
     const due = scheduledIn(revisions.get(key.revisionId)).find(({ from }) => from < at - FOLD_MS);
     judge(!due, at, () => `${due.write} began at ${due.from / 1000} s, and is not folded`);
   }

@@ -95,8 +95,10 @@ export class Proposal {
       (holder) => holder.voter.try(proposed, this.step.version.content, this.trace, ownTicket),
       (others) => this.ask({ kind: 'try', proposed, ticket }, others, limits, DIED),
     );
-    interrupted.clear();
-    for (const trial of trials) if (trial.wasInterrupted) interrupted.set(trial.app, trial);
+    for (const trial of trials) {
+      if (trial.wasInterrupted) interrupted.set(trial.app, trial);
+      else if (trial.is !== 'none') interrupted.delete(trial.app);
+    }
     this.firsts = trials.filter(({ is }) => is === 'yes');
     const all = afterTrials(votes, trials);
     return trials.some(({ is }) => is === 'none') && refusalsAmong(all).every(({ isFailing }) => isFailing)
@@ -178,9 +180,15 @@ export class Proposal {
     });
     return holders.flatMap((holder) => {
       const line = lines.get(holder.processId);
-      // The value may be what it was stopped for, so no other instance takes the place of one that had begun.
-      if (!line) return ask.kind === 'try' ? voteOf(holder, inquiry.hasBegun(holder.processId) ? DIED : LEFT) : [];
-      return { ...voteOf(holder, (line.result as Verdict | undefined) ?? silence), ms: line.ms };
+      // The value may have been hanging a first that had begun, so no other instance takes its place.
+      const hasBegun = ask.kind === 'try' && inquiry.hasBegun(holder.processId);
+      if (!line) return ask.kind === 'try' ? voteOf(holder, hasBegun ? DIED : LEFT) : [];
+      const verdict = (line.result as Verdict | undefined) ?? silence;
+      return {
+        ...voteOf(holder, verdict),
+        ms: line.ms,
+        ...(hasBegun && verdict.is === 'none' && { wasInterrupted: true }),
+      };
     });
   }
 

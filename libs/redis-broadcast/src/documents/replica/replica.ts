@@ -209,6 +209,7 @@ export class Replica<Value> {
   /** Makes this instance a canary, or with nothing takes it back to the stable value. */
   useCandidate(candidate?: Candidate<Value>): Promise<void> {
     this.candidate = candidate;
+    this.endTrialInTheWay();
     return this.settleInLoop();
   }
 
@@ -253,7 +254,8 @@ export class Replica<Value> {
     const isRefused = failure !== undefined && !trial.isOver;
     if (failure === undefined) conclude({ is: trial.isOver ? 'stale' : 'applied' });
     else if (!isRefused) conclude({ is: 'interrupted' });
-    if (isRefused || this.layers.isTurnDue) trial.end();
+    if (isRefused) trial.end();
+    this.endTrialInTheWay();
     await trial.over;
 
     this.restoreFailure = undefined;
@@ -317,9 +319,17 @@ export class Replica<Value> {
     if (layers.passedTurn !== passedTurn) this.retry();
   }
 
-  /** A trial that has given its verdict must not hold a start or an end up. Its value is applied again if it is stored. */
+  /**
+   * A trial that has given its verdict must not hold up an override's start or end, nor keep a candidate that was given up in
+   * use. Its value is applied again if it is stored.
+   */
+  private endTrialInTheWay(): void {
+    const isOnFormerCandidate = this.#state.inUse?.candidate !== undefined && !this.candidate;
+    if ((this.layers.isTurnDue || isOnFormerCandidate) && !this.trial?.isApplying) this.trial?.end();
+  }
+
   private onTurn(): void {
-    if (this.layers.isTurnDue && !this.trial?.isApplying) this.trial?.end();
+    this.endTrialInTheWay();
     this.settleInLoop().catch(warnOf(`Applying "${this.definition.key}"`));
   }
 

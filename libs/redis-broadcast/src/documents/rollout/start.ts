@@ -23,7 +23,7 @@ export async function startRollout(
   { step, reading, reason, ...settings }: Start,
 ): Promise<Rollout> {
   const { key, services } = access;
-  const { documents, handles } = services;
+  const { documents, handles, continuity } = services;
   const { revision } = step.version;
   const records = new RolloutRecords(key, services);
   const { now, stamp, record: last } = await records.read();
@@ -52,15 +52,19 @@ export async function startRollout(
     trace: currentTrace(),
   };
   if (!isUnchanged) await saveCandidate(access, step);
+  const savingAt = performance.now();
   if (await records.save(stamp, record)) return handles.of(access, record);
-  // If the reply was lost, the holders may have moved the rollout on before the repeat.
+  // If the reply was lost, the holders may have moved the rollout on before the repeat, even past its end.
   const { record: found } = await records.read();
   if (found?.id === record.id) return handles.of(access, found);
+  const [isPromoted, aborted] = await Promise.all([records.isPromoted(record.id), records.aborted()]);
+  if (isPromoted || aborted.some(({ id }) => id === record.id)) return handles.of(access, record);
   await documents.dropProposal(key, record.id).catch(warnOf(`Tidying up "${key}"`));
-  throw conflict(key, found);
+  throw conflict(key, found, !continuity.isUnbrokenSince(savingAt));
 }
 
-function conflict(key: string, other?: RolloutRecord): BroadcastError {
+/** After a break, Redis may have had this rollout and lost it, and a holder may yet write its promotion back. */
+function conflict(key: string, other?: RolloutRecord, inDoubt = false): BroadcastError {
   const which = other ? `Rollout ${other.id} by ${other.by}` : 'Another rollout';
-  return new BroadcastError('CONFLICT', `${which} of "${key}" is under way. Wait for it, or abort it.`);
+  return new BroadcastError('CONFLICT', `${which} of "${key}" is under way. Wait for it, or abort it.`, { inDoubt });
 }
