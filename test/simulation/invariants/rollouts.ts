@@ -15,7 +15,7 @@ const wasLostSince = ({ losses, rolloutStates }: History, id: string, until: num
   return losses.some((at) => at >= since && at <= until);
 };
 
-/** Redis lost the abort while a fault kept the others from hearing of it, and the caller no longer holds the document. */
+/** Redis lost the abort while a fault kept the others from hearing of it, and the caller has gone or is away too long. */
 function isAbortForgotten(
   { losses, rolloutStates, faults, holdings }: History,
   id: string,
@@ -26,7 +26,8 @@ function isAbortForgotten(
   const lostAt = losses.find((at) => at >= abortedAt && at <= until);
   const wasUnheard = faults.some((fault) => fault.at <= abortedAt && fault.until >= lostAt - TIMING.heartbeatMs);
   const isRemembered = holdings.some((one) => one.life === caller && one.openedAt <= abortedAt && leftAt(one) > until);
-  return lostAt !== undefined && wasUnheard && !isRemembered;
+  const wasAway = faults.some((fault) => fault.at <= abortedAt && fault.until >= lostAt + TIMING.absenceMs);
+  return lostAt !== undefined && wasUnheard && (!isRemembered || wasAway);
 }
 
 /** A rollout is promoted or aborted, never both. */
