@@ -26,7 +26,7 @@ export class Observations {
 
   get report(): Pick<HolderReport, 'stable' | 'candidate' | 'earlier' | 'pace' | 'observes'> {
     const { sampling, earlier = {} } = this.during ?? {};
-    const pace = this.meters.reduce((sum, meter) => sum + meter.pace, 0);
+    const pace = this.meter.pace + (this.hasRequests ? this.requests.pace : 0);
     return { stable: {}, candidate: {}, ...sampling?.counts, earlier, pace, observes: this.isTold || this.hasRequests };
   }
 

@@ -1,5 +1,5 @@
 import { channel } from 'node:diagnostics_channel';
-import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import { type IncomingMessage, Server, type ServerResponse } from 'node:http';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { isOwnCall, isProbe } from '../../common/probes.js';
@@ -8,10 +8,10 @@ import type { Sampling } from './sampling.js';
 import type { WorkResult } from './types.js';
 
 const REQUESTS = 'requests';
-/** Between rollouts, the record needs no more requests a second than this. */
-const WATCHED_A_SECOND = 100;
+/** Beyond so many requests a second, a sample is enough. */
+const WATCHED_A_SECOND = { usually: 100, inRollout: 2000 };
 /** When traffic drops, the pace must not go by the old one for long. */
-const MOST_SKIPPED = 24;
+const LONGEST_STRIDE = 32;
 
 const requestStarts = channel('http.server.request.start');
 
@@ -23,7 +23,7 @@ export function resultOf({ headersSent, statusCode }: ServerResponse): WorkResul
 
 /**
  * Watches the app's HTTP requests, ahead of its middleware and guards. There is one record for all documents, so a request
- * costs the same however many are open. Those with a rollout under way count each request; otherwise a sample is enough.
+ * costs the same however many are open. Only those with a rollout under way count it for themselves.
  */
 @Injectable()
 export class ObservedRequests implements OnModuleInit, OnApplicationShutdown {
@@ -32,6 +32,7 @@ export class ObservedRequests implements OnModuleInit, OnApplicationShutdown {
   private server?: Server;
   private toSkip = 0;
   private skipped = 0;
+  private hasListener = false;
   /** Whether each other server of the process leads to this app. */
   private readonly siblings = new WeakMap<Server, boolean>();
 
@@ -41,10 +42,17 @@ export class ObservedRequests implements OnModuleInit, OnApplicationShutdown {
     return this.server !== undefined;
   }
 
+  /** The requests a second that a rollout would count. */
+  get pace(): number {
+    return this.meter.pace / this.strideFor(WATCHED_A_SECOND.inRollout);
+  }
+
   onModuleInit(): void {
     // An application context has no adapter.
     this.server = this.host.httpAdapter?.getHttpServer() as Server | undefined;
-    this.server?.prependListener('request', this.onRequest);
+    // Node's channel costs less than a second listener, but does not have HTTP/2.
+    this.hasListener = !(this.server instanceof Server);
+    if (this.hasListener) this.server?.prependListener('request', this.onRequest);
     if (this.server) requestStarts.subscribe(this.onAnyRequest);
   }
 
@@ -56,6 +64,7 @@ export class ObservedRequests implements OnModuleInit, OnApplicationShutdown {
   /** Gives the function that ends it. */
   feed(sampling: Sampling): () => void {
     this.samplings = [...this.samplings, sampling];
+    this.toSkip = 0;
     return () => void (this.samplings = this.samplings.filter((other) => other !== sampling));
   }
 
@@ -66,7 +75,7 @@ export class ObservedRequests implements OnModuleInit, OnApplicationShutdown {
       response: ServerResponse;
       server: Server;
     };
-    if (server === this.server) return;
+    if (server === this.server) return this.hasListener ? undefined : this.onRequest(request, response);
     if (!this.siblings.has(server)) {
       const handlers = this.server?.listeners('request') ?? [];
       this.siblings.set(
@@ -78,14 +87,19 @@ export class ObservedRequests implements OnModuleInit, OnApplicationShutdown {
   };
 
   private readonly onRequest = (request: IncomingMessage, response: ServerResponse): void => {
-    if (this.samplings.length === 0 && this.skipped < this.toSkip) return void this.skipped++;
+    if (this.skipped < this.toSkip) return void this.skipped++;
     const weight = this.skipped + 1;
     this.skipped = 0;
+    const stride = this.strideFor(WATCHED_A_SECOND[this.samplings.length > 0 ? 'inRollout' : 'usually']);
     // At random, so that no rhythm in the requests can hide some kind of them.
-    if (this.samplings.length === 0)
-      this.toSkip = Math.floor(Math.random() * Math.min((2 * this.meter.pace) / WATCHED_A_SECOND, MOST_SKIPPED));
+    this.toSkip = Math.round(2 * Math.random() * (stride - 1));
     if (!isProbe(request)) this.watch(request, response, weight);
   };
+
+  /** One request in how many is watched. */
+  private strideFor(watchedASecond: number): number {
+    return Math.min(Math.max(this.meter.pace / watchedASecond, 1), LONGEST_STRIDE);
+  }
 
   private watch(request: IncomingMessage, response: ServerResponse, weight: number): void {
     const { samplings } = this;
