@@ -69,13 +69,14 @@ export function requireSafeSecrets(
 ): void {
   const { secrets } = format;
   const [before, after] = [format.dataIfAny(stored), format.dataOf(content)];
-  const masks = secrets.masksIn(after, before);
+  const changes = secrets.places.changes(before, after);
+  const masks = secrets.masksIn(after, before, changes);
   if (masks.length > 0) {
     throw format.invalid(`it has asterisks in place of the secret at ${listPaths(masks)}. Write the secret itself.`);
   }
   if (!format.isJson) return;
 
-  const added = secrets.newIn(after, before);
+  const added = secrets.newIn(after, before, changes);
   const [sealed, clear] = [added.filter(({ value }) => isSealed(value)), added.filter(({ value }) => !isSealed(value))];
   // With no holder to ask, the stored value shows whether the document is sealed.
   const isSealing = (): boolean => (holders.length > 0 ? sealsSecrets(holders) : !!stored && format.hasSealed(stored));

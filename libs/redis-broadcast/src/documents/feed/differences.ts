@@ -42,13 +42,30 @@ export function* differencesOf(before: unknown, after: unknown, secrets: Secrets
       for (const name of unequalNames(before, after))
         yield* compare(within(old, name), within(next, name), [...path, name]);
     } else {
-      yield { path: [...path], before: old.secrets.mask(before), after: next.secrets.mask(after) };
+      yield { path: [...path], before: shown(old), after: shown(next) };
     }
   }
 
   for (const difference of compare({ value: before, secrets }, { value: after, secrets }, [])) {
     yield secrets.rule.search ? difference : { path: difference.path };
   }
+}
+
+/** Stands for a side that `abridged` would leave out, so that it need not be masked. */
+const TOO_LARGE = Array<number>(LONGEST_SIDE).fill(0);
+
+const shown = ({ value, secrets }: Side): unknown => (hasManyMembers(value) ? TOO_LARGE : secrets.mask(value));
+
+/** Stops counting at more than a side has characters. */
+function hasManyMembers(whole: unknown): boolean {
+  let left = LONGEST_SIDE;
+  const exceeds = (value: unknown): boolean => {
+    if (--left < 0) return true;
+    if (isList(value)) return value.some(exceeds);
+    for (const name in isPlainObject(value) ? value : {}) if (exceeds(memberOf(value, name))) return true;
+    return false;
+  };
+  return exceeds(whole);
 }
 
 const within = ({ value, secrets }: Side, step: string | number): Side => ({
@@ -75,7 +92,7 @@ function differenceOfSecret(path: Path, before: unknown, after: unknown): EventD
   return { path: [...path], before: SECRET_MASK, after: SECRET_MASK, note: 'The secret is replaced with another.' };
 }
 
-const fits = (side: unknown): boolean => (JSON.stringify(side) ?? '').length <= LONGEST_SIDE;
+const fits = (side: unknown): boolean => !hasManyMembers(side) && (JSON.stringify(side) ?? '').length <= LONGEST_SIDE;
 
 /** The first few of some masked differences, each cut short. */
 export function abridged(differences: Iterable<EventDifference>): Required<Pick<Diff, 'diff'>> & Diff {

@@ -82,19 +82,20 @@ export class DocumentSecrets {
   }
 
   /** The secrets that `stored` lacks. Outside lists, a text that takes the place of a sealed one is a secret too. */
-  newIn(value: unknown, stored: unknown): Located[] {
-    const { added, removed } = this.places.changes(stored, value);
+  newIn(value: unknown, stored: unknown, { added, removed } = this.places.changes(stored, value)): Located[] {
+    const unsealed = removed.filter(
+      ({ path, value: old }) => isSealed(old) && path.every((step) => typeof step === 'string'),
+    );
+    if (unsealed.length === 0) return added;
     const known = new Set(added.map(({ path }) => JSON.stringify(path)));
-    const successors = removed
-      .filter(({ path, value: old }) => isSealed(old) && path.every((step) => typeof step === 'string'))
+    const successors = unsealed
       .map(({ path }) => ({ path, value: path.reduce(memberOf, value) }))
       .filter(({ path, value: next }) => typeof next === 'string' && next !== '' && !known.has(JSON.stringify(path)));
     return [...added, ...successors];
   }
 
   /** Where a value would store asterisks in the place of a secret, as when a mask has been copied or damaged. */
-  masksIn(value: unknown, stored: unknown): Located[] {
-    const { added, removed } = this.places.changes(stored, value);
+  masksIn(value: unknown, stored: unknown, { added, removed } = this.places.changes(stored, value)): Located[] {
     const isMask = (text: unknown): boolean => typeof text === 'string' && /^\*+$/.test(text.trim());
     const hasMask = (secret: Located): boolean => this.textsInside(secret).some(isMask);
     // To seal what is stored already is not to store it.

@@ -2,7 +2,7 @@
 import { commonEnds, isList } from '../json-values.js';
 import { type Hint, hintOf, isSecretByName } from './names.js';
 import { isContainer, type Located, memberOf, parsePattern, type Path, type Pattern } from './paths.js';
-import { spellPattern, stepsIn, withReplaced } from './paths.js';
+import { mapMembers, spellPattern, stepsIn } from './paths.js';
 import { isSealed } from './sealed-text.js';
 import { mentionsSecret, secretsInside } from './shapes.js';
 
@@ -22,12 +22,16 @@ export interface SecretRule {
 /** Bits for the kinds of secrets in a value. */
 const [CLEAR, SEALED] = [1, 2];
 
+type PlacesByHint = Partial<Record<Hint, Secrets>>;
+
 /** A rule as it stands at one place in a value: at its top, or after some steps of `within`. */
 export class Secrets {
   /** Only what is sealed. */
   static readonly NONE = Secrets.of({ paths: [], search: false });
 
   private readonly isNamed: boolean;
+  private readonly namedMembers = new Map<string, PlacesByHint>();
+  private readonly otherMembers: PlacesByHint = {};
   /** A frozen part that a change leaves alone keeps its identity, and is not searched again. */
   private readonly kinds = new WeakMap<object, number>();
 
@@ -39,6 +43,7 @@ export class Secrets {
     private readonly places: Map<string, Secrets>,
   ) {
     this.isNamed = patterns.some((pattern) => pattern.length === 0);
+    for (const [first] of patterns) if (typeof first === 'string') this.namedMembers.set(first, {});
   }
 
   static of(rule: SecretRule): Secrets {
@@ -54,14 +59,9 @@ export class Secrets {
   /** The place of one member of `container`. */
   within(step: string | number, container: unknown): Secrets {
     const hint = this.rule.search ? this.hintWithin(step, container) : 'plain';
-    const patterns =
-      this.patterns.length === 0
-        ? this.patterns
-        : this.patterns.filter(([first]) => first === null || first === String(step)).map(([, ...rest]) => rest);
-    const id = patterns.length === 0 ? hint : hint + JSON.stringify(patterns);
-    let place = this.places.get(id);
-    if (!place) this.places.set(id, (place = new Secrets(this.rule, patterns, hint, this.places)));
-    return place;
+    // A wide value has far more members than there are places, so each place is worked out once.
+    const named = this.namedMembers.size > 0 ? this.namedMembers.get(String(step)) : undefined;
+    return ((named ?? this.otherMembers)[hint] ??= this.placeOf(hint, named && String(step)));
   }
 
   /** Whether all of this value is one secret. */
@@ -87,8 +87,9 @@ export class Secrets {
   }
 
   mask(value: unknown): unknown {
-    const masks = this.find(value).map(({ path }) => ({ path, value: SECRET_MASK }));
-    return withReplaced(value, masks);
+    if (this.cover(value)) return SECRET_MASK;
+    if (!isContainer(value) || this.kinds.get(value) === 0) return value;
+    return mapMembers(value, (member, step) => this.within(step, value).mask(member));
   }
 
   /** Masks the sides of a difference, for what has been named a secret since it was made. */
@@ -102,12 +103,23 @@ export class Secrets {
   /** The secrets that only one of two values has. One that has moved within its list is in neither. */
   changes(before: unknown, after: unknown): { added: Located[]; removed: Located[] } {
     const [added, removed] = [this.unshared(after, before, [], []), this.unshared(before, after, [], [])];
+    if (added.length === 0 || removed.length === 0) return { added, removed };
     const idOf = ({ path, value }: Located): string => JSON.stringify([spellPattern(path), value]);
     const without = (some: Located[], others: Located[]): Located[] => {
       const ids = new Set(others.map(idOf));
       return some.filter((secret) => !ids.has(idOf(secret)));
     };
     return { added: without(added, removed), removed: without(removed, added) };
+  }
+
+  /** The place of the member `name`, or of any that no pattern names. */
+  private placeOf(hint: Hint, name?: string): Secrets {
+    const leading = this.patterns.filter(([first]) => first === null || (name !== undefined && first === name));
+    const patterns = leading.map(([, ...rest]) => rest);
+    const id = hint + JSON.stringify(patterns);
+    const place = this.places.get(id) ?? new Secrets(this.rule, patterns, hint, this.places);
+    this.places.set(id, place);
+    return place;
   }
 
   private hintWithin(step: string | number, container: unknown): Hint {
