@@ -144,6 +144,21 @@ describe('a lost reply', () => {
     expect([far.flags.revision, far.flags.value]).toEqual([259, { n: 1258 }]);
   });
 
+  test('to a write that Redis then loses leaves it in doubt, if it cannot be made again', async () => {
+    const { redis, relay, near, far } = await nearAndFar({ timing: { commandMs: 3000 } });
+    await far.flags.set({ n: 1 });
+    await near.close();
+    // Its notice would tell the writer too.
+    relay.stall('subscriber');
+    const lost = relay.loseReplyTo('{"n":11}').then(() => relay.cut());
+    let edits = 0;
+    const writing = far.flags.update(({ n }) => (++edits === 2 && relay.cut(), { n: n + 10 })).catch((error) => error);
+    await lost;
+    await redis.client.multi().flushall().set('flags', '{"n":5}').exec();
+    relay.restore();
+    expect([await writing, edits]).toMatchObject([{ inDoubt: true, message: expect.stringMatching(/may have/) }, 2]);
+  });
+
   test('that cannot be made good leaves the publish in doubt, and safe to send again', async () => {
     const { relay, near, far } = await nearAndFar({ timing: { commandMs: 1000 } });
     await far.publisher.publish('count', { n: 1 });

@@ -113,12 +113,10 @@ export const callsEnd: Invariant = (history, judge) => {
     const faultsMs = history.faults
       .filter((fault) => fault.at <= until && fault.until >= call.at)
       .reduce((sum, fault) => sum + fault.until - fault.at, 0);
-    // A process makes its writes in the order of the calls, and each of those ahead is judged by itself.
-    const ahead = call.force
-      ? []
-      : history.calls.filter(({ life, at, change }) => change && life === call.life && at < call.at);
-    const startedAt = Math.max(call.at, ...ahead.map(({ endedAt }) => endedAt).filter((at) => at <= until));
-    const hasEnded = endOf(call) < Infinity && until - startedAt <= LONGEST_CALL_MS + trialsMs + faultsMs;
+    // Each write that came first may have had to wait for a first that died.
+    const ahead = history.calls.filter(({ change, endedAt }) => change && endedAt > call.at && endedAt < until);
+    const boundMs = LONGEST_CALL_MS + trialsMs + faultsMs + ahead.length * TIMING.presenceMs;
+    const hasEnded = endOf(call) < Infinity && until - call.at <= boundMs;
     judge(hasEnded, call.at, () => `${call.kind} on ${call.life.name} ran for ${until - call.at} ms`);
   }
 };

@@ -55,6 +55,7 @@ export class Change {
   /** By app. */
   private readonly interrupted = new Map<string, Vote>();
   private hasMetOthers = false;
+  private hasLostReply = false;
   /** The last value that the edit has made. */
   private drafted?: { base?: Content; content: Content };
 
@@ -68,6 +69,11 @@ export class Change {
     // A holder that misses the commit's question has missed its change too, so a repeat has it look.
     this.inquiry = access.peers.inquiry('look');
     if (holder?.isInStep) this.atCall = { revisionId: access.reconciler.reading.newest?.id };
+  }
+
+  /** An attempt may have been stored, although Redis does not show it. */
+  get isInDoubt(): boolean {
+    return this.hasLostReply;
   }
 
   get wasContended(): boolean {
@@ -265,7 +271,8 @@ export class Change {
       ...step.version,
       revision: withEndsFixed(step.version.revision, this.access.services.clock.now()),
     };
-    const stored = await store(this.access, { ...step, version, ticket, ask }, reading, this.by);
+    const onDoubt = (): void => void (this.hasLostReply = true);
+    const stored = await store(this.access, { ...step, version, ticket, ask }, reading, { by: this.by, onDoubt });
     this.hasMetOthers ||= !stored;
     return stored;
   }

@@ -32,16 +32,19 @@ export const ifInDoubt = (error: BroadcastError): Promise<never> =>
 
 export const isUnchanged = ({ version }: Step, { newest }: Reading): boolean => version.revision === newest;
 
-/** Compare-and-set, of a step that was made on `reading`. Gives nothing if another write has come first. */
+/**
+ * Compare-and-set, of a step that was made on `reading`. Gives nothing if another write has come first. `onDoubt` hears of a lost
+ * reply: Redis may then have had the revision and lost it, and a holder may yet write it back.
+ */
 export async function store(
   access: DocumentAccess,
   step: Step,
   reading: Reading,
-  by: string,
+  { by, onDoubt }: { by: string; onDoubt: () => void },
 ): Promise<Stored | undefined> {
   const { revision } = step.version;
   const isThere = isUnchanged(step, reading) && reading.key.is === 'current' && reading.seen.stored?.id === revision.id;
-  const committed = isThere ? { revision } : await commit(access, step, reading);
+  const committed = isThere ? { revision } : await commit(access, step, reading, onDoubt);
   const stored = committed && !isUnchanged(step, reading) ? { ...committed, step } : committed;
   const { rolloutId } = reading.seen;
   if (!stored || !rolloutId) return stored;
@@ -57,13 +60,25 @@ export async function store(
   return { ...stored, abortedRollout: rolloutId };
 }
 
-async function commit(access: DocumentAccess, step: Step, reading: Reading): Promise<Stored | undefined> {
+async function commit(
+  access: DocumentAccess,
+  step: Step,
+  reading: Reading,
+  onDoubt: () => void,
+): Promise<Stored | undefined> {
   const { reconciler, gate, services } = access;
   const { revision } = step.version;
   await keepUnrecorded(access, reading);
   const traced = { ...step, trace: currentTrace() };
   let tries = 0;
-  const holderIds = await services.connection.retry(() => (tries++, reconciler.commit(traced))).catch(ifInDoubt);
+  const attempt = (): Promise<string[] | undefined> => {
+    tries++;
+    return reconciler.commit(traced).catch((error: BroadcastError) => {
+      if (error.inDoubt) onDoubt();
+      throw error;
+    });
+  };
+  const holderIds = await services.connection.retry(attempt).catch(ifInDoubt);
   if (holderIds) return { revision, holderIds };
   // An unchanged value keeps its id, so finding that would not show that the write landed; and it can be made twice.
   if (tries === 1 || isUnchanged(step, reading)) return gate.read().then(() => undefined);

@@ -90,7 +90,7 @@ export class Writer {
     } catch (error) {
       if (!(error instanceof BroadcastError) || !error.code.startsWith('REDIS_')) throw error;
       if (error.code === 'REDIS_UNAVAILABLE') this.outage = { at: performance.now(), error };
-      throw this.withFate(error, error instanceof InDoubt);
+      throw this.withFate(error, error instanceof InDoubt || change.isInDoubt);
     } finally {
       this.expectsOthers = change.wasContended;
     }
