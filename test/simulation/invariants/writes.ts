@@ -25,8 +25,11 @@ export const goodValuesAreAppliedOnce: Invariant = (history, judge) => {
   for (const call of writesOf(history)) {
     if (!isAcknowledged(call) || !isGood(history, call) || !isUndisturbed(history, call)) continue;
     const { write } = call.change;
+    // One whose process has ended keeps its turn for a while.
+    const turnEndOf = (other: Call) =>
+      endOf(other) + (other.life.endedAt <= endOf(other) + 1000 ? TIMING.presenceMs : 0);
     const metOthers = history.calls.some(
-      (other) => other !== call && other.at <= call.endedAt && endOf(other) >= call.at,
+      (other) => other !== call && other.at <= call.endedAt && turnEndOf(other) >= call.at,
     );
     for (const { life, app, applies, uses } of holdersDuring(history, call).filter(({ app }) => app.applies)) {
       // A writer may try its value before it asks for the turn, and starts again if another has that.
