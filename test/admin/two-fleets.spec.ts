@@ -43,7 +43,7 @@ test.each([
     const [redis, blue] = [await startRedis(), await startUpstream('blue')];
     const services = JSON.stringify({ shop: [blue.url] });
     await redis.client.mset(key, table, 'gateway:services', services);
-    const [step] = /^redis-cli .*gateway:services:.*$/m.exec(readFileSync('CHANGELOG.md', 'utf8'));
+    const [step] = /^ *redis-cli .*gateway:services:.*$/m.exec(readFileSync('CHANGELOG.md', 'utf8'));
     if (key !== 'gateway:routes')
       execFileSync('sh', ['-c', step], { env: { ...process.env, REDIS_URL: redis.url, ROUTES_KEY: key } });
     for (const gateway of await Promise.all(['g1', 'g2'].map((id) => startGateway(id, redis.url, env)))) {

@@ -73,9 +73,11 @@ export const oneInstanceIsTried: Invariant = (history, judge) => {
     });
     for (const app of new Set(tries.map(({ app }) => app))) {
       const own = tries.filter((one) => one.app === app).sort((a, b) => a.at - b.at);
-      // A canary that stops cleanly is replaced. One process may hold the document twice.
+      // A canary that stops cleanly is replaced, and so is one of which Redis loses the record. One process may hold the document twice.
       const mayFollow = ({ at, life }, n: number) =>
-        own[n].life === life || (own[n].closingAt <= at && mayBeRollout(history, call));
+        own[n].life === life ||
+        (mayBeRollout(history, call) &&
+          (own[n].closingAt <= at || history.losses.some((lostAt) => lostAt >= own[n].at && lostAt <= at)));
       const isRight = own.slice(1).every(mayFollow);
       judge(isRight, own.at(-1).at, () => `${write} was tried on ${own.map(({ life }) => life.name).join(' and ')}`);
     }
