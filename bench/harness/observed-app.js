@@ -1,5 +1,4 @@
 // A bare Nest app on Express or Fastify, whose observing can be turned on and off.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -8,11 +7,11 @@ import { ConfigStore, RedisBroadcastModule } from '../../dist/libs/redis-broadca
 import { answer } from './process.js';
 
 let app;
-let requests = 0;
+let onRequest = () => {};
 
 class Hello {
   get() {
-    requests++;
+    onRequest();
     return { hello: 'world' };
   }
 }
@@ -31,14 +30,20 @@ answer({
       if (rollsOut && n === 0) await document.rollout({ next: true }, { stages: [1], bakeMs: 3_600_000 });
     }
   },
-  /** Gives the CPU µs a request over a short while. */
-  async measure(isObserving, ms) {
-    const observer = app.get(ObservedRequests);
-    observer.onApplicationShutdown();
-    if (isObserving) observer.onModuleInit();
-    const [cpuBefore, requestsBefore] = [process.cpuUsage(), requests];
-    await sleep(ms);
-    const { user, system } = process.cpuUsage(cpuBefore);
-    return (user + system) / (requests - requestsBefore);
-  },
+  /** Takes turns of so many requests: unobserved, observed twice, unobserved. Gives each turn's CPU µs a request. */
+  measure: (turns, requests) =>
+    new Promise((done) => {
+      const observer = app.get(ObservedRequests);
+      const times = [];
+      let [left, before] = [1, undefined];
+      onRequest = () => {
+        if (--left > 0) return;
+        const { user, system } = process.cpuUsage(before);
+        if (before) times.push((user + system) / requests);
+        observer.onApplicationShutdown();
+        if ([1, 2].includes(times.length % 4)) observer.onModuleInit();
+        [left, before] = [times.length < turns ? requests : Infinity, process.cpuUsage()];
+        if (times.length === turns) done(times);
+      };
+    }),
 });
