@@ -32,12 +32,17 @@ it.each([
   const proxy = await startProxy([to(upstream, { filters })]);
   await proxy.send();
   const { socket } = await connect(proxy.port);
-  const answered = once(socket, 'data');
-  let promises = 0;
-  setImmediate(() => {
-    socket.prependOnceListener('data', promiseHooks.onInit(() => void promises++) as () => void);
-    socket.write('PUT /a HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\nhi');
-  });
-  await answered;
-  expect(promises > 0).toBe(expected);
+  const counts = [];
+  while (counts.length < 5) {
+    const answered = once(socket, 'data');
+    let promises = 0;
+    setImmediate(() => {
+      socket.prependOnceListener('data', promiseHooks.onInit(() => void promises++) as () => void);
+      socket.write('PUT /a HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\nhi');
+    });
+    await answered;
+    counts.push(promises);
+  }
+  // The hook sees the whole process. Only a promise that every request has is the proxy's.
+  expect(Math.min(...counts) > 0).toBe(expected);
 });
