@@ -83,6 +83,31 @@ describe('apply', () => {
     expect(await apply({ ...FLAGS, beta: true })).toMatchObject({ abortedRollout: expect.any(String) });
   });
 
+  test.each(['before', 'after'])("does not undo the on-call's switch from %s a flush of Redis", async (when) => {
+    const document = await site.shop.store.open(when, { initial: { on: true, n: 0 } });
+    const put = async (n: number, query = '') =>
+      (await site.ops.call('PUT', `/config/documents/${when}?apply=true${query}`, { on: true, n })).json;
+    await put(1);
+    if (when === 'before') await document.set({ on: false, n: 1 });
+    await site.redis.client.flushall();
+    await eventually(async () => expect(await document.history()).toMatchObject([{ afterLoss: true }]));
+    if (when === 'after') await document.set({ on: false, n: 1 });
+
+    const refused = { status: 409, detail: expect.stringContaining("may undo someone's change of on, n.") };
+    expect([await put(2), await put(2, '&dryRun=true')]).toMatchObject([refused, refused]);
+    await shell(`cli history purge ${when}`, { env: { REDIS_URL: site.redis.url } });
+    expect([await put(2), (await document.history()).length, document.value.on]).toMatchObject([refused, 1, false]);
+    expect([(await put(2, '&overwrite=true')).revision, (await put(3)).revision]).toEqual([3, 4]);
+  });
+
+  test('replaces whatever is there the first time, also if the history is not whole', async () => {
+    const document = await site.shop.store.open('first', { initial: { n: 0 } });
+    for (const n of [1, 2]) await document.set({ n });
+    await (await site.shop.store.operate('first')).purgeHistory();
+    await site.ops.call('PUT', '/config/documents/first?apply=true', { n: 3 });
+    expect(document.value).toEqual({ n: 3 });
+  });
+
   test('has a diff that exits 3 on a difference, if asked to', async () => {
     const codes = `cli diff config; echo $?; cli diff config --exit-code; echo $?`;
     expect((await sh(codes, FLAGS)).out.match(/^\d$/gm)).toEqual(['0', '3']);

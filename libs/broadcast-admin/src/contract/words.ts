@@ -34,6 +34,7 @@ export function describeEntry(entry: HistoryEntry): string {
     rolledOut && 'rolled out',
     forced && 'forced',
     immediate && 'skipped the rollout policy',
+    entry.afterLoss && 'after Redis lost the document',
     entry.overrides && `with ${counted(entry.overrides.length, 'override')}`,
   ].filter(Boolean);
   return (said || plain) + (manner.length > 0 ? ` (${manner.join(', ')})` : '');

@@ -5,6 +5,7 @@ import type { RedisConnection, StoredDocument } from 'nestjs-redis-broadcast';
 import type { Secrets } from '#secrets';
 import { hasEnded } from '../contract/api.js';
 import { refusal } from '../contract/problem.js';
+import { diffValues } from '../contract/values/diff.js';
 import { canonicalJson, formatPath, isEquivalent, isRecord, memberOf, type Path } from '../contract/values/json.js';
 import { someOf } from '../contract/words.js';
 
@@ -14,6 +15,9 @@ const MOST_NAMED = 20;
 
 /** A value with a digest in the place of each field. A list is one field, and so is a secret. */
 export type Digests = string | { [name: string]: Digests };
+
+/** In place of the digests, if Redis may have had some and lost them. */
+const LOST = '?';
 
 export interface Applied {
   /** Nothing before the first `apply`. */
@@ -44,8 +48,20 @@ export function digestsOf(whole: unknown, allSecrets: Secrets): Promise<Digests>
   return within(whole, allSecrets);
 }
 
+const nameAll = (paths: Path[]): string =>
+  someOf([...new Set(paths.map((path) => formatPath(path) || 'the whole value'))], MOST_NAMED);
+
+/** Any field may have been changed by someone else. */
+function refuseAnyChange(stored: unknown, next: unknown, secrets: Secrets): void {
+  const changed = diffValues(stored, next, secrets).map(({ path }) => path);
+  if (changed.length === 0) return;
+  const cause = `Redis has lost its data since any earlier apply, so this may undo someone's change of ${nameAll(changed)}`;
+  throw refusal(409, `${cause}. Read "diff", and add --overwrite once if the file is right.`);
+}
+
 /** Refuses to change a field that is no longer as it was applied. */
 export function refuseUndoing(applied: Digests, stored: unknown, next: unknown, allSecrets: Secrets): void {
+  if (applied === LOST) return refuseAnyChange(stored, next, allSecrets);
   const undone: Path[] = [];
 
   function compare(applied: unknown, stored: unknown, next: unknown, secrets: Secrets, path: Path): void {
@@ -61,13 +77,13 @@ export function refuseUndoing(applied: Digests, stored: unknown, next: unknown, 
 
   compare(applied, stored, next, allSecrets, []);
   if (undone.length === 0) return;
-  const named = someOf([...new Set(undone.map((path) => formatPath(path) || 'the whole value'))], MOST_NAMED);
   const remedy = 'Put that change in the file, or undo it with --overwrite. "history" says who made it.';
-  throw refusal(409, `Since the last apply, someone has changed ${named} in another way. ${remedy}`);
+  throw refusal(409, `Since the last apply, someone has changed ${nameAll(undone)} in another way. ${remedy}`);
 }
 
 /** A field that is still as it was applied gets its new digest. Any other keeps nothing of its old value. */
 function carried(applied: unknown, from: unknown, to: unknown): Digests {
+  if (applied === LOST) return LOST;
   if (!isRecord(applied)) return applied === from && to !== undefined ? (to as Digests) : '';
   const carry = (name: string): Digests => carried(applied[name], memberOf(from, name), memberOf(to, name));
   return Object.fromEntries(Object.keys(applied).map((name) => [name, carry(name)]));
@@ -86,7 +102,8 @@ export class LastApply {
 
   async read(document: StoredDocument<unknown>): Promise<Applied> {
     const text = await this.redis.send((client) => client.get(this.redisKey));
-    const { applied, candidate } = JSON.parse(text ?? '{}') as Partial<Stored>;
+    if (text === null) return (await document.history()).some(({ afterLoss }) => afterLoss) ? { digests: LOST } : {};
+    const { applied, candidate } = JSON.parse(text) as Stored;
     if (!candidate) return { digests: applied };
     // In this order, so that a rollout which is aborted meanwhile is found in one of them.
     const last = await document.rolloutStatus();

@@ -52,6 +52,8 @@ export interface RevisionNotes extends Authorship, Layering {
   immediate?: boolean;
   /** It was promoted from a rollout, whose id it has. */
   rolledOut?: boolean;
+  /** Redis had lost the document when it was given this revision. */
+  afterLoss?: boolean;
 }
 
 /** One version of a document. Numbers can be reused after a loss; ids cannot. */
@@ -72,8 +74,8 @@ export type RevisionEntry = RevisionNotes & Pick<Revision, 'id' | 'number' | 'at
 
 export function entryOf(revision: Revision): RevisionEntry {
   const { id, number, ancestors, at, by, reason, approvedBy, summary } = revision;
-  const { deleted, rollbackOf, forced, immediate, rolledOut } = revision;
-  const notes = { by, reason, approvedBy, summary, deleted, rollbackOf, forced, immediate, rolledOut };
+  const { deleted, rollbackOf, forced, immediate, rolledOut, afterLoss } = revision;
+  const notes = { by, reason, approvedBy, summary, deleted, rollbackOf, forced, immediate, rolledOut, afterLoss };
   // The scripts take the first "id" in an entry for its own.
   return { id, number, parentId: ancestors[0], at, ...notes, ...layeringOf(revision) };
 }

@@ -98,6 +98,7 @@ export const historyEntry = z.object({
   ...layering,
   rollbackOf: number.optional().describe('The revision whose value it brought back.'),
   rolledOut: flag.optional(),
+  afterLoss: flag.optional().describe('Redis had lost the document when it was given this revision.'),
   forced: flag.optional().describe('No holder checked or tried it.'),
   immediate: flag.optional().describe('It skipped the rollout policy.'),
   deleted: flag.optional(),

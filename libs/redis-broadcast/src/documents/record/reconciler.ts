@@ -130,7 +130,7 @@ export class Reconciler {
 
   /** One attempt at a compare-and-set. Gives the holders' process ids if the revision is stored. */
   async commit(step: Step): Promise<string[] | undefined> {
-    const { commit, seen } = commitOf(step);
+    const { commit, seen } = this.commitOf(step);
     this.expect(step.version.content, step.trace);
     this.witness.announce(commit.revision);
     const holderIds = await this.store.commit(this.key, commit);
@@ -138,6 +138,13 @@ export class Reconciler {
     // Its notice or a read may have come first.
     await this.tasks.run(() => this.reading.seen === step.seen && this.advance(step.version, seen));
     return holderIds;
+  }
+
+  /** The history notes a loss, since what others kept beside the document is not written back with it. */
+  private commitOf(step: Step): ReturnType<typeof commitOf> {
+    const { commit, seen } = commitOf(step);
+    if (this.known && !step.seen.stored) commit.revision = { ...commit.revision, afterLoss: true };
+    return { commit, seen };
   }
 
   private async followChange({ revision, parentId }: Change, { splices, trace }: Notice): Promise<boolean> {
@@ -245,7 +252,7 @@ export class Reconciler {
       if (displaced) this.witness.fileDisplaced(displaced, version);
       return true;
     }
-    const { commit, seen: after } = commitOf(step);
+    const { commit, seen: after } = this.commitOf(step);
     this.witness.announce(commit.revision);
     const holderIds = await this.store.commit(this.key, commit).catch((error: unknown) => {
       // A full or read-only Redis cannot record the revision yet, but its value is good to use.
