@@ -71,7 +71,7 @@ const PATHS = {
     parameters: parameters('document'),
     get: call('getRollout', 'The rollout that is under way, or else the last', 'GatewayRollout', 400, 404, 503),
   },
-  '/rollout/promote': steer('promoteRollout', 'Promote the rollout, and wait for its end'),
+  '/rollout/promote': steer('promoteRollout', 'Promote the rollout, and wait for its end', 'reason', 'X-Changed-By'),
   '/rollout/abort': steer('abortRollout', 'Abort the rollout, and wait for its end', 'reason', 'X-Changed-By'),
   '/status': { get: call('getStatus', 'What this instance knows of itself', 'Status', 404) },
   '/revisions': { get: call('listRevisions', 'The history, newest first', 'Revisions', 503) },

@@ -64,6 +64,7 @@ const refused = (status: number, cause: string) => ({ status, json: { detail: ex
 test('a change is checked and waits, and is made once a second name approves', async () => {
   const { prices, tried, as, ask, waiting, events } = await openPrices();
   expect(await as('ann', 'PATCH ~', { tea: -1 })).toMatchObject({ status: 422 });
+  expect(await as('ann', 'PATCH ~?stages=abc', { tea: 4 })).toMatchObject(refused(400, 'the stage "abc"'));
   expect((await as('ann', 'PATCH ~?dryRun=true', { tea: 4 })).json.needsApproval).toBe(true);
   expect((await as('ann', 'GET ~/standing')).json.needsApproval).toBe(true);
   const request = await ask('PATCH ~?reason=costs', { tea: 4 });

@@ -187,6 +187,7 @@ describe('with several holders', () => {
     expect((await call('PUT', 'limit', { n: 1 })).json.instances).toMatchObject([{ id: 'a' }, { id: 'b' }]);
     expect((await sh('cli set limit n=1')).err).toMatch(/\na: .*too high\nb: .*not today\n$/);
     const { out } = await sh('cli set limit n=1 --force; cli delete limit --force; cli history limit');
+    expect(out).toContain('It is stored, but has failed on 2 instances, where the last good value stays in use.');
     expect(out).toMatch(/\n2 .*deleted \(forced\)\n1 .*\(forced\)/);
   });
 
@@ -201,6 +202,17 @@ describe('with several holders', () => {
     release();
     expect((await waiting).json).toMatchObject({ status: 409, detail: expect.stringContaining('has forced') });
     await eventually(() => expect(document.value).toEqual({ n: 0, on: false }));
+  });
+
+  test('a promotion keeps its reason', async () => {
+    await kill.rollout({ payments: false }, { stages: [1], bakeMs: 0, manual: true });
+    expect((await sh('cli rollout promote kill -m "no traffic"')).out).toMatch(/Promoted to .* \(no traffic\)\./);
+    await eventually(async () =>
+      expect((await holder.store.events({ keys: 'kill', newestFirst: true, limit: 2 })).events).toMatchObject([
+        { type: 'changed', cause: 'no traffic' },
+        { type: 'rollout.promoted', cause: 'no traffic' },
+      ]),
+    );
   });
 
   test('a change that ends a rollout says so', async () => {

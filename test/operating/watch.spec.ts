@@ -42,6 +42,7 @@ test('the file has the defaults, the stored value and an override while it lasts
   const [pool] = await openOnAll('pool', { schema, defaults: { size: 1, host: 'db', password: 'hunter2' } });
   const watcher = watch(['pool'], overHttp);
   await watcher.has({ size: 1, host: 'db', password: MASK });
+  await watcher.says('has a mask in place of each secret');
   const { mode, ino } = statSync(watcher.file);
   expect(mode & 0o777).toBe(0o600);
 

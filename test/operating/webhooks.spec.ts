@@ -109,6 +109,28 @@ test('a retry outlives a deploy that lists one more document', async () => {
   expect(receiver.taken().map(({ json }) => json.data.key)).toEqual(['flags']);
 });
 
+test('globs that come back get only what has not been sent meanwhile', async () => {
+  const [shop, receiver] = [await startShop(redis.url, 'a'), await startReceiver()];
+  const sent = () => receiver.calls.map(({ json }) => json.data.id);
+  const file = (key: string, id: string) => shop.store.recordEvent({ id, type: 'request.created', key, by: 'ann' });
+  async function deploy(documents: string[], ...events: [key: string, id: string][]) {
+    const admin = await startAdmin([{ url: receiver.url, secret }], documents);
+    for (const event of events) await file(...event);
+    await eventually(() => expect(sent()).toContain(events.at(-1)[1]));
+    // A sender that is stopped before it has the answer sends the event again.
+    await eventually(async () => {
+      const fields = await redis.client.hgetall((await redis.client.keys('admin:webhook:*'))[0]);
+      expect(Object.values(fields).join()).toContain(`"after":"${(await shop.store.events()).next}"`);
+    });
+    await admin.close();
+  }
+  await deploy(['flags', 'db'], ['flags', 'a']);
+  await deploy(['flags'], ['flags', 'b'], ['db', 'c'], ['flags', 'd']);
+  await file('flags', 'e');
+  await deploy(['flags', 'db'], ['flags', 'f']);
+  expect(sent()).toEqual([...'abdcef']);
+});
+
 test('a receiver that hangs, redirects, has gone or answers without end holds up no other', async () => {
   const shop = await startShop(redis.url, 'a');
   const [elsewhere, healthy, hanging, gone] = await Promise.all(
@@ -186,7 +208,7 @@ test("in Slack's format, a change is one message and users' text stays text", as
     'ann changed flags (revision 1)',
     'Reason: &lt;!channel&gt; @here &lt;https://evil.example|docs&gt; [a](b) bob changed db &amp; more',
     '• pool: 10 → 2',
-    '• tags: nothing → ["&lt;@U1&gt;"]',
+    '• tags: set to ["&lt;@U1&gt;"]',
     'Applied by 1 of 1 instance.',
   ]);
   expect(json.text).not.toMatch(/[<>]|@\w|:\/\/|\]\(/);
@@ -205,6 +227,9 @@ test("the holders' errors are not sent for a document whose secrets are not sear
     await routes.rollout({ header: 'bad marlin' })
   ).done;
   await (await routes.rollout({ header: 'good' }, { manual: true })).abort('Not today', { by: 'ann' });
+  await (
+    await routes.rollout({ header: 'good' }, { stages: ['nobody:*'] })
+  ).done;
   await expect(shop.flags.set({ ...FLAGS, pool: 13 })).rejects.toThrow();
 
   await eventually(() =>
@@ -212,6 +237,7 @@ test("the holders' errors are not sent for a document whose secrets are not sear
       expect.stringMatching(/^refused: The cause may quote a secret/),
       expect.stringMatching(/^rollout.aborted: The cause may quote a secret/),
       'rollout.aborted: Not today',
+      expect.stringMatching(/^rollout.aborted: No holder can be a canary/),
       expect.stringMatching(/^refused: .*13 is unlucky/),
     ]),
   );

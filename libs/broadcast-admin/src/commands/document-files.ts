@@ -80,5 +80,4 @@ export async function readValueFile(file: string): Promise<unknown> {
 }
 
 /** What is secret in a document's file, by the rule that its stored value was masked with. */
-export const secretsIn = ({ secrets, secretRule }: DocumentValue): Secrets =>
-  Secrets.of(secretRule ?? { paths: secrets, search: true });
+export const secretsIn = ({ secretRule }: DocumentValue): Secrets => Secrets.of(secretRule);

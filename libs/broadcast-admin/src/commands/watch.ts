@@ -7,6 +7,7 @@ import { savePrivateFile } from '#common/private-file.js';
 import type { DocumentApi } from '../contract/api.js';
 import { hasStatus } from '../contract/problem.js';
 import { toJson, toYaml } from '../contract/text/write.js';
+import { hasMask } from '../contract/values/secrets.js';
 import { nonEmpty, withKey } from './shared/options.js';
 import { withAdmin } from './target.js';
 import { print, warn } from './terminal/output.js';
@@ -52,6 +53,8 @@ async function watch(key: string, document: DocumentApi, flags: WatchFlags, reve
       const latest = await follower.next();
       if (latest) {
         const isWritten = await save(output, textOf(reveal ? await reveal(latest) : latest.value));
+        if ((isWritten || !hasSaved) && !reveal && hasMask(latest.value))
+          warn(`Warning: ${output} has a mask in place of each secret. --show-secrets writes them.`);
         if (isWritten || !hasSaved || trouble)
           print(safeLine(`${output} has the value of ${latest.instance}, at revision ${latest.revision}.`));
         [hasSaved, trouble] = [true, undefined];

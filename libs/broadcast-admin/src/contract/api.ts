@@ -77,8 +77,8 @@ export interface DocumentValue extends AtRevision {
   value?: unknown;
   /** The paths of its secrets: those that its holders name, and those that are found in this value. */
   secrets: string[];
-  /** For a tool that has to mask another value in the same way. A server of 0.2.0 gives none. */
-  secretRule?: SecretRule;
+  /** For a tool that has to mask another value in the same way. */
+  secretRule: SecretRule;
   /** Those that have not ended, the oldest first, with their secrets masked. Nothing if there are none. */
   overrides?: readonly Override[];
   /** Set if an older release stored the value, so that it takes no defaults until its first `unset`. */
@@ -118,7 +118,7 @@ export interface DocumentStanding extends AtRevision {
   needsApproval?: boolean;
   /** The paths that its holders name. */
   secrets: string[];
-  secretRule?: SecretRule;
+  secretRule: SecretRule;
   policy?: RolloutPolicy;
   /** The one that is under way, or else the last. */
   rollout?: RolloutStatus;
@@ -256,7 +256,7 @@ export interface RevisionsApi<Rollout = RolloutStatus> {
   /** The rollout that is under way, or else the last. */
   rollout(): Promise<Rollout>;
   /** With an `id`, only that rollout is steered, and never one that has begun since. */
-  promote(request?: { id?: string }): Promise<Rollout>;
+  promote(request?: { id?: string; reason?: string }): Promise<Rollout>;
   abort(request?: { id?: string; reason?: string }): Promise<Rollout>;
 }
 

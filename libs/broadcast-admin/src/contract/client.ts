@@ -2,7 +2,7 @@
 import type { DocumentReport, FleetReport, HistoryEntry, InstanceValue } from 'nestjs-redis-broadcast';
 import type { RolloutStatus, Stage } from 'nestjs-redis-broadcast';
 import type * as Api from './api.js';
-import { AdminError, type Problem, refusal } from './problem.js';
+import { AdminError, type Problem } from './problem.js';
 
 /** A header on every answer, by which a client tells the admin API from whatever else may be at an address. */
 export const ADMIN_MARK = 'x-gateway-admin';
@@ -119,11 +119,8 @@ class DocumentClient extends RevisionsClient implements Api.DocumentApi {
     return this.call('GET', []);
   }
 
-  async valueOn(as: string, { explain }: { explain?: string } = {}): Promise<InstanceValue> {
-    const answer = await this.call<InstanceValue>('GET', [], { query: { as, explain } });
-    // Such a server ignores the query, and gives the stored value.
-    if (!answer.instance) throw refusal(501, "The server is of an older release, and cannot give an instance's value.");
-    return answer;
+  valueOn(as: string, { explain }: { explain?: string } = {}): Promise<InstanceValue> {
+    return this.call('GET', [], { query: { as, explain } });
   }
 
   overrides(): Promise<Api.DocumentOverrides> {

@@ -41,8 +41,10 @@ export function describeDifference({ path, before, after, note }: EventDifferenc
   const place = formatPath(path) || 'the whole value';
   if (note) return `${place}: ${note}`;
   if (before === undefined && after === undefined) return place;
-  const [from, to] = [before, after].map((side) => JSON.stringify(side) ?? 'nothing');
-  return `${place}: ${from} → ${to}`;
+  const [from, to] = [before, after].map((side) => JSON.stringify(side));
+  // A field that is not stored may still have a default, so neither side is called nothing.
+  if (before === undefined) return `${place}: set to ${to}`;
+  return after === undefined ? `${place}: removed, was ${from}` : `${place}: ${from} → ${to}`;
 }
 
 /** Such as `Applied by 2 of 3 instances. shop:c: silent.` */

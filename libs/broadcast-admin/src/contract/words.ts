@@ -67,6 +67,14 @@ export function describeEffects(instances: InstanceReport[]): string[] {
   return [...idsByEffect].map(([effect, ids]) => `${effect} on ${ids.join(', ')}.`);
 }
 
+/** Nothing unless some holder has failed on a change that is stored, as after a forced write. */
+export function describeFailure(instances: Pick<InstanceReport, 'status'>[]): string | undefined {
+  const { length } = instances.filter(({ status }) => status === 'failed');
+  if (length === 0) return undefined;
+  const remedy = 'Store a value that works, or roll it back.';
+  return `It is stored, but has failed on ${counted(length, 'instance')}, where the last good value stays in use. ${remedy}`;
+}
+
 export const HIDDEN_EVERYWHERE = 'It is stored, but has changed the value on no instance, because overrides hide it.';
 
 /** Also of a rollout that is promoted. Each holder's `result` says whether its value has stayed the same. */

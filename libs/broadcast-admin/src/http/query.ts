@@ -53,8 +53,7 @@ export const READ_QUERY = z
   .object({ as: z.string().min(1).optional(), explain: z.string().optional() })
   .refine(({ as, explain }) => as !== undefined || explain === undefined, 'explain needs as=app:instance');
 export const REVISION_QUERY = z.strictObject({ diffOnly: z.stringbool().optional() });
-export const PROMOTE_QUERY = z.strictObject({ id: z.string().optional() });
-export const ABORT_QUERY = PROMOTE_QUERY.extend({ reason: z.string().optional() });
+export const STEER_QUERY = z.strictObject({ id: z.string().optional(), reason: z.string().optional() });
 export const REQUESTS_QUERY = z.strictObject({ key: z.string().min(1).optional() });
 export const APPROVE_QUERY = CHANGE_QUERY.pick({ timeoutMs: true, dryRun: true, reason: true });
 export const REJECT_QUERY = z.strictObject({ reason });

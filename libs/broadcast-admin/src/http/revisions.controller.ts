@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { RevisionOptions, RevisionsApi } from '../contract/api.js';
 import { answerChange, type Changeable } from './changing.js';
 import { type HttpRequest, type HttpResponse, paramOf, reply, statusOf } from './exchange.js';
-import { ABORT_QUERY, PROMOTE_QUERY, queryOf, REVISION_QUERY, WAIT_QUERY } from './query.js';
+import { queryOf, REVISION_QUERY, STEER_QUERY, WAIT_QUERY } from './query.js';
 
 export interface Revised extends Changeable, Pick<RevisionsApi, 'revisions' | 'refresh'> {
   revision(revision: string, options: RevisionOptions): Promise<object>;
@@ -51,12 +51,12 @@ export abstract class RevisionsController {
 
   @Post('rollout/promote')
   promote(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
-    return this.steer(request, response, PROMOTE_QUERY, (rollouts, query) => rollouts.promote(query));
+    return this.steer(request, response, STEER_QUERY, (rollouts, query) => rollouts.promote(query));
   }
 
   @Post('rollout/abort')
   abort(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
-    return this.steer(request, response, ABORT_QUERY, (rollouts, query) => rollouts.abort(query));
+    return this.steer(request, response, STEER_QUERY, (rollouts, query) => rollouts.abort(query));
   }
 
   private async steer(

@@ -33,7 +33,6 @@ const entry = z.strictObject({
   secrets: z.array(z.string()),
   applied: digests.optional(),
   overrides: z.array(override).readonly().optional(),
-  /** A release that does not say has no defaults, so its values are whole. */
   isWhole: z.boolean().default(true),
 });
 

@@ -20,8 +20,14 @@ export type Write =
   | { layers: Exclude<Layers, { rollback: unknown }> }
   | { deletes: true };
 
-export const asksForRollout = ({ stages, bakeMs, minSamples, ignore, manual }: ChangeOptions): boolean =>
-  manual === true || [stages, bakeMs, minSamples, ignore].some((setting) => setting !== undefined);
+export function policyIn({ stages, bakeMs, minSamples, ignore, manual }: ChangeOptions): RolloutPolicy {
+  return { stages, bakeMs, minSamples, ignore, manual };
+}
+
+export function asksForRollout(options: ChangeOptions): boolean {
+  const { manual, ...others } = policyIn(options);
+  return manual === true || Object.values(others).some((setting) => setting !== undefined);
+}
 
 /** Whether a change is to be a rollout. Refuses options that contradict each other. */
 export function rollsOut(write: Write, options: ChangeOptions, policy?: RolloutPolicy): boolean {
@@ -40,11 +46,11 @@ export async function carryOut(
   options: ChangeOptions & { by?: string; approvedBy?: string },
   isRollout: boolean,
 ): Promise<Made> {
-  const { by, timeoutMs, ifRevisionId, force, immediate, stages, bakeMs, manual, minSamples, ignore } = options;
+  const { by, timeoutMs, ifRevisionId, force, immediate } = options;
   const ownReason = 'layers' in write && write.layers && 'override' in write.layers ? write.layers.reason : undefined;
   const common = { by, approvedBy: options.approvedBy, reason: ownReason ?? options.reason, timeoutMs, ifRevisionId };
   const direct = { ...common, force, immediate };
-  const staged = { ...common, stages, bakeMs, manual, minSamples, ignore };
+  const staged = { ...common, ...policyIn(options) };
 
   async function run(): Promise<Made> {
     if ('deletes' in write) return document.delete(direct);

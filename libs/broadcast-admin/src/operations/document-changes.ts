@@ -15,7 +15,7 @@ import { type Difference, diffValues } from '../contract/values/diff.js';
 import { formatPath, isRecord } from '../contract/values/json.js';
 import { hasMask } from '../contract/values/secrets.js';
 import { someOf, warningAboutRollout } from '../contract/words.js';
-import { carryOut, type Layers, type Made, rollsOut, type Write } from './changes.js';
+import { carryOut, type Layers, type Made, policyIn, rollsOut, type Write } from './changes.js';
 import { matcherOf } from './globs.js';
 import { type HeldDocument, inUseOf, type RelatedWarnings, usesStored } from './held.js';
 import { type Digests, digestsOf, LastApply } from './last-apply.js';
@@ -232,6 +232,7 @@ export class DocumentChanges {
 
   private async basisOf(document: OperatedDocument, change: ServerChange, options: ChangeOptions): Promise<Basis> {
     const { key, held } = this.setup;
+    document.checkPolicy(policyIn(options));
     const { readOnly, holders } = document.traits;
     const addresses = holders.map(({ app, id }) => `${app}:${id}`);
     if (readOnly) {

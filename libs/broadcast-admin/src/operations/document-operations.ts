@@ -156,11 +156,11 @@ export class DocumentOperations implements Api.DocumentApi {
     });
   }
 
-  promote({ id }: { id?: string } = {}): Promise<RolloutStatus> {
+  promote({ id, reason }: { id?: string; reason?: string } = {}): Promise<RolloutStatus> {
     const { key, by, requests } = this.setup;
     return this.steer(id, (rollout) => {
       requests?.checkPromotion(key, rollout.status.by);
-      return rollout.promote({ by });
+      return rollout.promote({ by, reason });
     });
   }
 

@@ -25,6 +25,9 @@ export interface Progress {
   since: number;
   /** Every event up to this place in the feed is delivered, given up or among the `retries`. */
   after?: string;
+  /** The lists of globs that it has sent for, and the place from which, if it took over from others. */
+  globs?: (readonly string[])[];
+  from?: string;
   retries: Retry[];
   savedAt?: number;
   deliveredAt?: number;
@@ -57,6 +60,7 @@ const digestOf = (value: unknown): string => hash('sha256', JSON.stringify(value
 
 export class ProgressStore {
   readonly id: string;
+  readonly globs: (readonly string[])[];
   private readonly key: string;
   private readonly scope: string;
   private readonly sender = randomUUID();
@@ -71,6 +75,7 @@ export class ProgressStore {
     const address = digestOf([url, format]);
     this.key = redis.key(`admin:webhook:${address}`);
     this.scope = digestOf([listed.toSorted(), documents?.toSorted()]);
+    this.globs = documents ? [listed, documents] : [listed];
     this.id = address.slice(0, 8) + this.scope.slice(0, 8);
   }
 
@@ -97,14 +102,15 @@ export class ProgressStore {
     await this.run({ leaseMs: 0 });
   }
 
-  /** After a deploy that changes the globs, it goes on where the address had got to. */
-  async read(): Promise<Progress | undefined> {
-    const fields = await this.redis.send((client) => client.hgetall(this.key));
-    const own = fields[`progress:${this.scope}`];
-    const texts = own
-      ? [own]
-      : Object.entries(fields).flatMap(([name, text]) => (name.startsWith('progress:') ? text : []));
-    return texts.map((text) => JSON.parse(text) as Progress).sort((a, b) => (b.savedAt ?? 0) - (a.savedAt ?? 0))[0];
+  /** `others` are for other globs. After a deploy that changes them, it goes on where the address had got to. */
+  async read(): Promise<{ own?: Progress; others: Progress[] }> {
+    const { [`progress:${this.scope}`]: text, ...fields } = await this.redis.send((client) => client.hgetall(this.key));
+    const others = Object.entries(fields)
+      .flatMap(([name, other]) => (name.startsWith('progress:') ? (JSON.parse(other) as Progress) : []))
+      .sort((a, b) => (b.savedAt ?? 0) - (a.savedAt ?? 0));
+    if (text) return { own: JSON.parse(text) as Progress, others };
+    const [latest] = others;
+    return { own: latest && { ...latest, globs: this.globs, from: latest.after }, others };
   }
 
   private async run({ leaseMs = LEASE_MS, mayTake = false, progress = '' }): Promise<Lease> {

@@ -23,6 +23,8 @@ export class WebhookSender {
   private readonly stopping = new AbortController();
   private readonly startedAt = performance.now();
   private progress?: Progress;
+  /** That of the same address under other globs, when this instance took the lease. */
+  private others: Progress[] = [];
   /** The progress as Redis has it. */
   private saved?: string;
   /** Lasts until the process ends, so that a restart tries again. */
@@ -85,11 +87,13 @@ export class WebhookSender {
     const lease = await this.store.lease();
     if (lease === 'refused') return (this.progress = undefined);
     if (lease === 'taken' || !this.progress) {
-      this.progress = (await this.store.read()) ?? this.progress;
+      const { own, others } = await this.store.read();
+      this.progress = own ?? this.progress;
+      this.others = others;
       this.saved = undefined;
     }
     const since = Math.floor(this.store.now() - (performance.now() - this.startedAt));
-    return (this.progress ??= { format: 1, since, retries: [] });
+    return (this.progress ??= { format: 1, since, globs: this.store.globs, retries: [] });
   }
 
   private async save(progress: Progress): Promise<boolean> {
@@ -104,9 +108,23 @@ export class WebhookSender {
     const { after } = progress;
     const { events, next, more, gap } = await this.eventAfter(progress, after, this.webhook.documents ?? this.listed);
     if (gap) this.miss(progress, 'has missed events that the feed no longer has');
-    for (const event of events) await this.deliver(progress, event, { after, attempts: 0 });
+    const [event] = events;
+    if (event && !(await this.isSentAlready(progress, event)))
+      await this.deliver(progress, event, { after, attempts: 0 });
     progress.after = next;
     return more;
+  }
+
+  /** Globs that come back, as after the rollback of a deploy, find their progress behind that of the globs in between. */
+  private async isSentAlready(progress: Progress, { id, key }: DocumentEvent): Promise<boolean> {
+    const place = Number(progress.after ?? 0);
+    for (const { globs, since, from = 0, after = '0', retries } of this.others) {
+      const hasPassedHere = since <= progress.since && Number(from) <= place && place < Number(after);
+      if (!hasPassedHere || !globs || !matcherOf(...globs)(key) || retries.some((retry) => retry.id === id)) continue;
+      const [firstUnsent] = (await this.eventAfter(progress, after, (each) => each === key)).events;
+      if (firstUnsent?.id !== id) return true;
+    }
+    return false;
   }
 
   private async retry(progress: Progress, retry: Retry): Promise<void> {
@@ -124,7 +142,7 @@ export class WebhookSender {
   ): Promise<void> {
     const { id, key, type, at } = event;
     if (!this.wants(event)) return;
-    const sent = await this.withSafeCause(event);
+    const sent = event.cause && event.isCauseUnmasked ? { ...event, cause: WITHHELD } : event;
     const renewing = setInterval(() => void this.store.renew().catch(() => {}), LEASE_MS / 5);
     const failure = await post(this.webhook, sent, this.stopping.signal).finally(() => clearInterval(renewing));
     const now = this.store.now();
@@ -138,13 +156,6 @@ export class WebhookSender {
     if (now - Date.parse(at) > GIVE_UP_MS) return this.miss(progress, `has given up on an event of "${key}": ${error}`);
     const dueAt = now + Math.min(FIRST_RETRY_MS * 2 ** earlier.attempts, LONGEST_WAIT_MS);
     progress.retries.push({ id, key, type, at, after: earlier.after, attempts: earlier.attempts + 1, error, dueAt });
-  }
-
-  /** A holder's error may quote the value, and nothing masks it unless the holders have the document searched for secrets. */
-  private async withSafeCause(event: DocumentEvent): Promise<DocumentEvent> {
-    if (!event.cause || event.endedBy) return event;
-    const { isSearched, holders } = (await this.feed.operate(event.key, { sealed: true })).traits;
-    return isSearched && holders.length > 0 ? event : { ...event, cause: WITHHELD };
   }
 
   private wants(event: DocumentEvent): boolean {

@@ -33,7 +33,7 @@ export class Webhooks implements OnModuleInit, OnModuleDestroy {
   /** The same on every instance, whichever of them sends. */
   list(isShown: (key: string) => boolean): Promise<WebhookStatus[]> {
     const statusOf = async ({ origin, store }: WebhookSender): Promise<WebhookStatus> => {
-      const { retries = [], isGone, deliveredAt, missedAt } = (await store.read()) ?? {};
+      const { retries = [], isGone, deliveredAt, missedAt } = (await store.read()).own ?? {};
       return {
         id: store.id,
         origin,

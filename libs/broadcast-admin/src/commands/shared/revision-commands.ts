@@ -91,7 +91,7 @@ export function addRolloutCommands(program: Command, subjects: Subjects): void {
   const status = group.command('status', { isDefault: true });
   add(status.description('show the rollout that is under way, or else the last'), (api) => api.rollout());
   const promote = group.command('promote').description('give the change to every instance now');
-  add(promote, (api) => api.promote(), 'promoted');
+  add(withReason(promote), (api, reason) => api.promote({ reason }), 'promoted');
   const abort = group.command('abort').description('take the change back from the canaries');
   add(withReason(abort), (api, reason) => api.abort({ reason }), 'aborted');
 }

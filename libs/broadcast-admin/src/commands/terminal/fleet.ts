@@ -6,6 +6,7 @@ import {
   counted,
   describeEffects,
   describeEntry,
+  describeFailure,
   HIDDEN_EVERYWHERE,
   isHiddenEverywhere,
 } from '../../contract/words.js';
@@ -46,7 +47,7 @@ export function renderReport(report: FleetReport & Partial<DocumentReport>): str
   const tally = `${subject} is applied on ${applied} of ${counted(instances.length, 'instance')}.`;
   const cause = isHiddenEverywhere(report)
     ? HIDDEN_EVERYWHERE
-    : 'The fleet has not converged; follow it with "instances".';
+    : (describeFailure(instances) ?? 'The fleet has not converged; follow it with "instances".');
   const outlook = revision === undefined ? '' : ` ${cause}`;
   const verdict = converged ? styled('green', tally) : styled('yellow', tally + outlook);
   const grid = rows.length > 0 ? [table(['INSTANCE', 'STATUS', 'TIME'], rows)] : [];

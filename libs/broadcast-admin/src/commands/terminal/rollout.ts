@@ -37,7 +37,7 @@ export function renderProgress(rollout: RolloutStatus): string {
       return styled('yellow', `Held on ${on}, for "rollout promote" or "rollout abort". ${evidence}`);
     case 'promoted': {
       const skipping = skippedStages.length > 0 ? `, skipping stage ${skippedStages.join(', ')}` : '';
-      const promoted = `Promoted to revision ${revision}${endedBy ? ` by ${endedBy}` : ''}${skipping}.`;
+      const promoted = `Promoted to revision ${revision}${endedBy ? ` by ${endedBy}` : ''}${skipping}${reason && ` (${reason})`}.`;
       return judged || stage === 0
         ? styled('green', `${promoted} ${evidence}`)
         : styled('yellow', `${promoted} Not judged. ${evidence}`);

@@ -1,7 +1,13 @@
 import type { DocumentReport, InstanceReport } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
 import { isHeardFrom, NOTHING_STORED } from '../../contract/convergence.js';
-import { counted, describeEffects, HIDDEN_EVERYWHERE, isHiddenEverywhere } from '../../contract/words.js';
+import {
+  counted,
+  describeEffects,
+  describeFailure,
+  HIDDEN_EVERYWHERE,
+  isHiddenEverywhere,
+} from '../../contract/words.js';
 import { Badge, Errors, Notice } from '../components/feedback.js';
 import { Grid } from '../components/page.js';
 import { StandingBadge } from '../components/standing.js';
@@ -39,6 +45,7 @@ export function ReportDialog(props: ReportProps): VNode {
   const lines = linesOf(props);
   const applied = lines.filter(({ status }) => status === 'applied').length;
   const isHidden = isHiddenEverywhere(report);
+  const failure = describeFailure(lines);
   const isLive = applied === lines.length && !isHidden;
   const outcome = lines.length === 0 ? 'stored' : isLive ? 'live' : isHidden ? 'hidden' : 'not fully applied';
   return (
@@ -60,6 +67,7 @@ export function ReportDialog(props: ReportProps): VNode {
             it or fail. This list follows it.
           </p>
         )}
+        {failure && <p>{failure}</p>}
         {isHidden && <p>{HIDDEN_EVERYWHERE}</p>}
         {describeEffects(lines).map((line) => (
           <p>{line}</p>

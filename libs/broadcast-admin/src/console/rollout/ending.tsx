@@ -61,6 +61,7 @@ export function Ending({ subject, rollout }: { subject: Subject; rollout: Rollou
         Applied {words}.{skippedStages.length > 0 && ` It was promoted before the end of stage ${skippedStages[0]}.`}
         {!judged && ' It was not judged, since the canaries observed no work.'}
       </p>
+      {reason && <p>Reason: {reason}</p>}
       {isHiddenEverywhere(rollout) && <p>{HIDDEN_EVERYWHERE}</p>}
       <Errors errors={problems} />
     </Notice>

@@ -28,8 +28,7 @@ export function SteerDialog({ subject, action, id, latest, onClose }: SteerProps
   const isAbort = action === 'abort';
   const steer = useAction(async () => {
     const { api, poll } = subject;
-    const steering = isAbort ? api.abort({ id, reason: reason.trim() || undefined }) : api.promote({ id });
-    const end = await steering.finally(poll);
+    const end = await api[action]({ id, reason: reason.trim() || undefined }).finally(poll);
     if (end.state === (isAbort ? 'aborted' : 'promoted')) onClose();
     return end;
   });
@@ -72,7 +71,7 @@ export function SteerDialog({ subject, action, id, latest, onClose }: SteerProps
           : 'Every instance gets the change now, without the stages that are left.'}
       </p>
       {!isAbort && !latest.judged && <Notice tone="warn" title="The canaries have observed no work so far" />}
-      {isAbort && <ReasonField autofocus value={reason} onInput={setReason} />}
+      <ReasonField autofocus={isAbort} value={reason} onInput={setReason} />
     </Dialog>
   );
 }

@@ -14,8 +14,8 @@ const read = (operationId: string, summary: string, name: string): object => ({
   get: call(operationId, summary, name, 404, 503),
 });
 
-const steer = (operationId: string, summary: string, ...takes: string[]): object => ({
-  parameters: parameters('key', 'rolloutId', ...takes),
+const steer = (operationId: string, summary: string): object => ({
+  parameters: parameters('key', 'rolloutId', 'reason'),
   post: call(operationId, summary, 'Rollout', 400, 403, 404, 409, 503),
 });
 
@@ -82,7 +82,7 @@ export const DOCUMENT_PATHS = {
   },
   '/documents/{key}/rollout': read('getDocumentRollout', 'The rollout that is under way, or else the last', 'Rollout'),
   '/documents/{key}/rollout/promote': steer('promoteDocumentRollout', 'Promote the rollout, and wait for its end'),
-  '/documents/{key}/rollout/abort': steer('abortDocumentRollout', 'Abort the rollout, and wait for its end', 'reason'),
+  '/documents/{key}/rollout/abort': steer('abortDocumentRollout', 'Abort the rollout, and wait for its end'),
   '/events': {
     parameters: parameters('keys', 'since', 'after', 'limit', 'newestFirst'),
     get: call('listEvents', 'What has happened to the documents, the oldest first', 'Events', 400, 503),

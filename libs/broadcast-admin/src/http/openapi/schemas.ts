@@ -31,7 +31,7 @@ const fleetReport = z.object({ converged: flag, instances: reports, lost: texts 
 const counts = z.object({ total: number, errors: number });
 const work = counts.extend({ rejections: number, slow: number });
 const evidence = z.object({
-  reason: text.optional().describe('Why it was aborted.'),
+  reason: text.optional().describe('Why it was aborted, or promoted by hand.'),
   canaries: texts,
   instances: reports,
   samples: z.object({ canaries: counts, others: counts }),
@@ -135,7 +135,7 @@ const diff = z.array(
   }),
 );
 
-const secretRule = z.object({ paths: texts, search: flag, isText: flag.optional() }).optional();
+const secretRule = z.object({ paths: texts, search: flag, isText: flag.optional() });
 
 const summary = z.object({
   key: text,
@@ -225,7 +225,8 @@ const event = z.object({
   summary: text.optional(),
   diff: diff.optional(),
   isDiffCut: flag.optional().describe('More places have changed than the diff has.'),
-  cause: text.optional().describe('Why a value was refused or displaced, or a rollout aborted.'),
+  cause: text.optional().describe('Why a value was refused or displaced, or a rollout ended.'),
+  isCauseUnmasked: flag.optional().describe('The cause may quote a secret, so no webhook gets it.'),
   endedBy: text.optional(),
   fleet: z
     .object({

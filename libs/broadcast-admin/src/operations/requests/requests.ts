@@ -5,6 +5,7 @@ import { Secrets } from '#secrets';
 import type * as Api from '../../contract/api.js';
 import { AdminError, hasStatus, refusal } from '../../contract/problem.js';
 import { isEquivalent } from '../../contract/values/json.js';
+import { policyIn } from '../changes.js';
 import { type ChangeSetup, DocumentChanges, previewOf, type Rehearsal } from '../document-changes.js';
 import { withRelatedWarnings } from '../held.js';
 import { digestOf } from '../last-apply.js';
@@ -38,8 +39,8 @@ const kindOf = (change: ServerChange): Api.ChangeRequest['kind'] =>
   isValueChange(change) ? 'set' : isDeletion(change) ? 'delete' : change.kind;
 
 function keptOf(options: ServerOptions): Api.ChangeRequest['options'] {
-  const { stages, bakeMs, minSamples, ignore, manual, immediate, force, expect, add, apply, overwrite } = options;
-  return { stages, bakeMs, minSamples, ignore, manual, immediate, force, expect, add, apply, overwrite };
+  const { immediate, force, expect, add, apply, overwrite } = options;
+  return { ...policyIn(options), immediate, force, expect, add, apply, overwrite };
 }
 
 function eventOf(type: RequestEvent['type'], { id, key, by, reason, diff }: Api.ChangeRequest): RequestEvent {

@@ -166,6 +166,11 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     return { value: access.format.inputOf(content), overrides: layering.overrides, instances };
   }
 
+  /** Throws as `rollout` would for these settings. */
+  checkPolicy(policy: RolloutPolicy): void {
+    resolvePolicy(policy);
+  }
+
   /** Like `rollout`, for such a change. */
   async rollOutLayers(
     change: LayerChange,

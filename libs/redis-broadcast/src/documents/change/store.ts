@@ -49,11 +49,9 @@ export async function store(
   const { rolloutId } = reading.seen;
   if (!stored || !rolloutId) return stored;
 
-  const aborting = new RolloutRecords(access.key, access.services).abort(
-    rolloutId,
-    overtakenBy({ ...revision, by }),
-    by,
-  );
+  const aborting = new RolloutRecords(access.key, access.services).abort(rolloutId, overtakenBy({ ...revision, by }), {
+    endedBy: by,
+  });
   // A new revision ends the rollout in any case. A write that changes nothing has to come before its promotion.
   if (!isUnchanged(step, reading)) await aborting.catch(warnOf(`Aborting the rollout of "${access.key}"`));
   else if (!(await aborting)) return undefined;

@@ -18,14 +18,15 @@ export interface Circumstances {
   /** Those of its parent. */
   earlierOverrides?: readonly Override[];
   report?: Pick<FleetReport, 'converged' | 'instances'>;
-  /** Who promoted it by hand. */
+  /** Who promoted it by hand, and why. */
   endedBy?: string;
+  cause?: string;
 }
 
 /** `changed` or `deleted`, and those of the rollout and the overrides that end or start with it. */
 export function eventsOfRevision(entry: RevisionEntry, known: Circumstances, secrets: Secrets): OwnEvent[] {
   const { id, number: revision, at, by, reason, approvedBy, summary, rollbackOf, overrides = [] } = entry;
-  const { values, earlierOverrides = overrides, report, endedBy } = known;
+  const { values, earlierOverrides = overrides, report, endedBy, cause } = known;
   const added = overrides.filter((override) => !earlierOverrides.some(({ id }) => id === override.id));
   const removed = earlierOverrides.filter((override) => !overrides.some(({ id }) => id === override.id));
   const now = Date.parse(at);
@@ -43,7 +44,7 @@ export function eventsOfRevision(entry: RevisionEntry, known: Circumstances, sec
     ...{ id, type: entry.deleted ? 'deleted' : 'changed', ...common, how: howOf(entry), rollbackOf, summary },
     ...(values && !entry.deleted && abridged(differences())),
     ...(added.length === 1 && added[0] && { override: targetOf(added[0]) }),
-    ...(entry.rolledOut && { rolloutId: id, endedBy }),
+    ...(entry.rolledOut && { rolloutId: id, endedBy, cause }),
   };
   const byThisRevision = (override: Override, turn: Turn): OwnEvent => ({
     ...eventOfOverride(override, turn, secrets),

@@ -49,7 +49,8 @@ export class Outbox {
   ): void {
     const { diff, isDiffCut } = values ? this.diffOf(values.base, values.content) : ({} as Diff);
     const paths = diff?.map(({ path }) => ({ path }));
-    this.file([{ id: randomId(), type: 'refused', at: new Date().toISOString(), ...event, diff: paths, isDiffCut }]);
+    const details = { diff: paths, isDiffCut, isCauseUnmasked: !this.secrets.rule.search || undefined };
+    this.file([{ id: randomId(), type: 'refused', at: new Date().toISOString(), ...event, ...details }]);
   }
 
   fileDisplaced(lost: Version, winner: Version): void {

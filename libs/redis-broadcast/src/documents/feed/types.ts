@@ -48,8 +48,10 @@ export interface DocumentEvent {
   diff?: EventDifference[];
   /** More places have changed than `diff` has. */
   isDiffCut?: boolean;
-  /** Why a value was refused or displaced, or a rollout aborted. */
+  /** Why a value was refused or displaced, or a rollout aborted, or promoted by hand. */
   cause?: string;
+  /** `cause` has a holder's error about a document with `secrets: false`, and so may quote a secret. */
+  isCauseUnmasked?: boolean;
   /** Who promoted or aborted the rollout, if that was done by hand or by another write. */
   endedBy?: string;
   /** How the holders took it, if its writer learnt that. `unapplied` has the first ten that did not apply it. */

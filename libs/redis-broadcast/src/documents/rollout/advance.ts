@@ -76,7 +76,7 @@ function abortIfRefused({ record, reports }: Situation): Changes {
   const verb = first.state === 'refused' ? 'refused the value' : 'failed as a canary';
   const lines = failed.map(({ id, errors }): InstanceReport => ({ id, status: 'failed', errors }));
   const reason = `${namesOf(failed.filter(({ state }) => state === first.state))} ${verb}. ${first.errors?.join(' ')}`;
-  return { state: 'aborted', reason, instances: [...lines, ...record.instances] };
+  return { state: 'aborted', reason, quotesError: true, instances: [...lines, ...record.instances] };
 }
 
 function abortIfWorse(situation: Situation, comparisons: Comparison[]): Changes {
@@ -114,7 +114,7 @@ function afterBake(situation: Situation, comparisons: Comparison[], bakeEndsAt: 
   if (worse) return abortAsWorse(record, worse);
   if (promoteAskedAt !== undefined) {
     const skippedStages = policy.stages.map((_, n) => n + 1).slice(record.state === 'held' ? stage : stage - 1);
-    return { state: 'promoted', endedBy: record.promoteAskedBy, skippedStages };
+    return { state: 'promoted', endedBy: record.promoteAskedBy, reason: record.promoteReason, skippedStages };
   }
 
   const leftMs = bakeEndsAt + Math.max(policy.bakeMs, PATIENCE_HEARTBEATS * timing.heartbeatMs) - now;

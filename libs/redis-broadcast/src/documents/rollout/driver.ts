@@ -56,7 +56,7 @@ export class RolloutDriver {
     const { seen, newest, content: base, key: state } = await reconciler.read();
     const isUntouched = state.is !== 'unusable' || seen.fingerprint === record.fingerprint;
     if (newest?.id !== record.parentId || !isUntouched) return;
-    const { id, summary, trace, endedBy } = record;
+    const { id, summary, trace, endedBy, reason: cause } = record;
     const layering = withEndsFixed(layeringOf(record), services.clock.now());
     const notes = { ...authorshipOf(record), summary, rolledOut: true, ...layering };
     const revision = { ...nextRevision(newest, content.hash, notes), id };
@@ -72,7 +72,7 @@ export class RolloutDriver {
     const reporting = peers.report('report', id, { timeoutMs: record.timeoutMs }).catch(() => undefined);
     services.filer.inBackground(
       key,
-      reporting.then((report) => this.access.outbox.fileRevision(step, { report, endedBy })),
+      reporting.then((report) => this.access.outbox.fileRevision(step, { report, endedBy, cause })),
     );
     await Promise.all([peers.announce(id), documents.trim(key), documents.dropProposal(key, id)]);
   }

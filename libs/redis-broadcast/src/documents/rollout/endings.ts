@@ -34,7 +34,8 @@ export function endIfOvertaken(record: RolloutRecord, { newest, key, seen }: Rea
       : afterLoss('Redis has lost the document.');
   }
   const isSpoiled = key.is === 'unusable' && seen.fingerprint !== record.fingerprint;
-  return isSpoiled ? { state: 'aborted', reason: `Another program wrote the key. ${key.cause}` } : undefined;
+  if (!isSpoiled) return undefined;
+  return { state: 'aborted', reason: `Another program wrote the key. ${key.cause}`, quotesError: true };
 }
 
 /** The end of a rollout that no holder has carried on for too long. It must not be promoted by one that starts days later. */

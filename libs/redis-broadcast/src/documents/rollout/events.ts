@@ -9,5 +9,6 @@ export function eventsOfRollout(record: RolloutRecord): OwnEvent[] {
   const started: OwnEvent = { id: `${id}-started`, type: 'rollout.started', at: record.at, ...common };
   if (state !== 'aborted') return state === 'checking' && version === 1 ? [started] : [];
   const at = new Date().toISOString();
-  return [started, { id: `${id}-aborted`, type: 'rollout.aborted', at, ...common, cause: record.reason, endedBy }];
+  const ending = { cause: record.reason, isCauseUnmasked: record.quotesError && record.skipsSearch, endedBy };
+  return [started, { id: `${id}-aborted`, type: 'rollout.aborted', at, ...common, ...ending }];
 }

@@ -53,10 +53,14 @@ export class RolloutHandle implements Rollout {
     return this.stream.values$;
   }
 
-  async promote({ by = this.access.services.settings.address } = {}): Promise<RolloutResult> {
+  async promote({
+    by = this.access.services.settings.address,
+    reason,
+  }: { by?: string; reason?: string } = {}): Promise<RolloutResult> {
     await this.records.amend(this.id, ({ now, record }) => ({
       promoteAskedAt: record?.promoteAskedAt ?? now,
       promoteAskedBy: record?.promoteAskedBy ?? by,
+      promoteReason: record?.promoteAskedBy ? record.promoteReason : reason?.slice(0, LONGEST_REASON),
     }));
     return this.done;
   }
@@ -65,7 +69,7 @@ export class RolloutHandle implements Rollout {
     reason = 'It was aborted by hand.',
     { by = this.access.services.settings.address } = {},
   ): Promise<RolloutResult> {
-    await this.records.abort(this.id, String(reason).slice(0, LONGEST_REASON), by);
+    await this.records.abort(this.id, String(reason).slice(0, LONGEST_REASON), { endedBy: by });
     this.wake();
     return this.done;
   }

@@ -151,7 +151,8 @@ export class Participant<Value> {
       if (redisFailure(error).code !== 'REDIS_REFUSED') throw error;
       // A full Redis takes no reports, so nobody can decide. It still takes an abort.
       if (standing.state === 'failed' || standing.state === 'refused') {
-        await this.records.abort(record.id, `${settings.address}: ${standing.errors?.join(' ')} ${messageOf(error)}`);
+        const reason = `${settings.address}: ${standing.errors?.join(' ')} ${messageOf(error)}`;
+        await this.records.abort(record.id, reason, { quotesError: true });
       }
       const view = await rollouts.read(key);
       if (view.stamp === stamp) throw error;

@@ -36,10 +36,14 @@ export interface RolloutRecord extends Layering {
   version: number;
   state: RolloutState;
   reason?: string;
+  /** `reason` has a holder's error, which may quote the value. */
+  quotesError?: boolean;
+  /** The document has `secrets: false`, so such an error is not masked. */
+  skipsSearch?: boolean;
   /** It was aborted because Redis lost data, among which its promotion may have been. */
   isAfterLoss?: boolean;
   by: string;
-  /** Its author's reason. `reason` is that of an abort. */
+  /** Its author's reason. `reason` is that of its end. */
   changeReason?: string;
   approvedBy?: string;
   at: string;
@@ -72,6 +76,7 @@ export interface RolloutRecord extends Layering {
   /** When someone called `promote`. */
   promoteAskedAt?: number;
   promoteAskedBy?: string;
+  promoteReason?: string;
   canaries: Canary[];
   vacancies: Vacancy[];
   stoppedCanaries: string[];

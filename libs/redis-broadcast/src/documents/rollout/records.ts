@@ -59,11 +59,11 @@ export class RolloutRecords {
     }
   }
 
-  abort(id: string, reason: string, endedBy?: string): Promise<boolean> {
+  abort(id: string, reason: string, how: Pick<RolloutRecord, 'endedBy' | 'quotesError'>): Promise<boolean> {
     return this.amend(id, ({ progress: { samples, evidence } }) => ({
       state: 'aborted',
       reason,
-      endedBy,
+      ...how,
       samples,
       evidence,
     }));

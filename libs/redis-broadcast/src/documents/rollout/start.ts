@@ -35,6 +35,7 @@ export async function startRollout(
     id: isUnchanged ? randomId() : revision.id,
     changeReason: reason,
     differences: access.outbox.diffOf(step.base, step.version.content),
+    skipsSearch: !access.format.secrets.places.rule.search || undefined,
     version: 1,
     state: isUnchanged ? 'promoted' : 'checking',
     at: new Date().toISOString(),

@@ -55,7 +55,7 @@ export interface SignalEvidence extends Record<keyof Samples, Counts & { rejecti
 export interface RolloutStatus {
   id: string;
   state: RolloutState;
-  /** Why it was aborted. */
+  /** Why it was aborted, or promoted by hand. */
   reason?: string;
   by: string;
   /** The `reason` that its author gave. */
@@ -103,7 +103,7 @@ export interface Rollout {
   /** Rejects only if this instance shuts down first; the other holders then carry the rollout on. */
   readonly done: Promise<RolloutResult>;
   /** Skips the stages and the baking that are left, and resolves at the end. The checks and the canaries can still abort. */
-  promote(options?: { by?: string }): Promise<RolloutResult>;
+  promote(options?: { by?: string; reason?: string }): Promise<RolloutResult>;
   /** Resolves at the end, which is `promoted` if that came first. */
   abort(reason?: string, options?: { by?: string }): Promise<RolloutResult>;
 }
