@@ -23,13 +23,16 @@ local function claimsIn(stored)
   return claims
 end
 
+local function limitsIn(text)
+  local messages, ms, bytes = string.match(text, '(%d+) (%d+) (%d+)')
+  return tonumber(messages), tonumber(ms), tonumber(bytes)
+end
+
 local function mostOf(claims, least)
-  local messages, ms, bytes = string.match(least, '(%d+) (%d+) (%d+)')
-  messages, ms, bytes = tonumber(messages), tonumber(ms), tonumber(bytes)
+  local messages, ms, bytes = limitsIn(least)
   for _, claim in pairs(claims) do
-    local itsMessages, itsMs, itsBytes = string.match(claim.limits, '(%d+) (%d+) (%d+)')
-    messages = math.max(messages, tonumber(itsMessages))
-    ms, bytes = math.max(ms, tonumber(itsMs)), math.max(bytes, tonumber(itsBytes))
+    local itsMessages, itsMs, itsBytes = limitsIn(claim.limits)
+    messages, ms, bytes = math.max(messages, itsMessages), math.max(ms, itsMs), math.max(bytes, itsBytes)
   end
   return messages, ms, bytes
 end
@@ -43,14 +46,25 @@ local function saveClaims(claims)
   redis.call('SET', KEYS[5], table.concat(lines, '\\n'), 'PX', string.format('%d', lastsUntil - now))
 end
 
-local function retentionFor(text)
-  local kind, limits, ms, app = string.match(text, '^(%a+) (%d+ (%d+) %d+) (.+)$')
-  local claims = claimsIn(redis.call('GET', KEYS[5]) or '')
-  local earlier, neededUntil = claims[app], now + tonumber(ms)
+-- Whether the claim is recorded for long enough, and no other has lapsed.
+local function isUpToDate(stored, claim, neededUntil)
+  local isRecorded = false
+  for lapsesAt, line in string.gmatch(stored, '\\n(%d+) ([^\\n]+)') do
+    lapsesAt = tonumber(lapsesAt)
+    if lapsesAt <= now then return false end
+    if line == claim then isRecorded = lapsesAt > neededUntil + ${SLACK_MS / 2} end
+  end
+  return isRecorded
+end
+
+local function retentionFor(claim)
+  local stored, neededUntil = redis.call('GET', KEYS[5]) or '', now + tonumber(string.match(claim, '%d+ (%d+)'))
+  if isUpToDate(stored, claim, neededUntil) then return limitsIn(stored) end
+
+  local kind, limits, app = string.match(claim, '^(%a+) (%d+ %d+ %d+) (.+)$')
+  local claims = claimsIn(stored)
   -- An instance that was given no retention does not undo what its app was given.
-  local mayClaim = kind == 'set' or (kind == 'default' and not (earlier and earlier.kind == 'set'))
-  local isRecorded = earlier and earlier.kind == kind and earlier.limits == limits
-  if mayClaim and not (isRecorded and earlier.lapsesAt > neededUntil + ${SLACK_MS / 2}) then
+  if kind == 'set' or (kind == 'default' and not (claims[app] and claims[app].kind == 'set')) then
     claims[app] = { lapsesAt = neededUntil + ${SLACK_MS}, kind = kind, limits = limits }
     saveClaims(claims)
   end

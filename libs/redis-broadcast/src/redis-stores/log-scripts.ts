@@ -5,18 +5,21 @@ import { LUA_RETENTION } from './log-retention.js';
 // KEYS of APPEND and READ: the stream, its head, the sent ids, the sizes, the retention.
 // Both keep to what Redis 5.0 has, and to Lua that 5.1 and 5.4 read alike.
 
+/** Sent ids that are too old or too many are dropped at most this often. */
+const PURGE_MS = 100;
+
 /**
  * Keeps the stream within a number of bytes. The sizes are a sorted set of positions, each scored by how many bytes had
  * been appended up to it: one for every 64th of the limit, and the last one that was counted.
  *
- * `measure` only reads. It counts what was appended without being counted, as release 0.1 does, and says whether there
- * was any. `count` adds an entry, and `trim` stores the result and drops the oldest entries.
+ * `measure` only reads. It counts what was appended without being counted, as release 0.1 does, and sets
+ * `wasUncounted`. `count` adds an entry, and `trim` stores the result and drops the oldest entries.
  */
 const LUA_SIZES = `
 local call, format, match = redis.call, string.format, string.match
 local function sequenceOf(position) return tonumber(match(position, '^%d+-(%d+)')) end
 
-local limit, step, total, markedAt, marks, provisional
+local limit, step, total, markedAt, marks, provisional, wasUncounted
 local function mark(position)
   marks[#marks + 1] = format('%d', total)
   marks[#marks + 1] = position
@@ -28,11 +31,12 @@ local function count(position, bytes)
 end
 
 local function measure(head, bytes)
-  local last = call('ZREVRANGE', KEYS[4], 0, 1, 'WITHSCORES')
+  local last = call('ZREVRANGE', KEYS[4], '0', '1', 'WITHSCORES')
   limit, total, marks = bytes, tonumber(last[2] or 0), {}
   step, markedAt = limit / 64, total
   if last[3] and total - last[4] < step then provisional, markedAt = last[1], tonumber(last[4]) end
-  if last[1] == head then return false end
+  wasUncounted = last[1] ~= head
+  if not wasUncounted then return end
 
   local found, from, sum = {}, head, 0
   repeat
@@ -50,16 +54,17 @@ local function measure(head, bytes)
     mark(from)
   end
   for n = #found, 1, -1 do count(found[n][1], found[n][2]) end
-  return true
 end
 
 local function trim(head, messages)
   if provisional then call('ZREM', KEYS[4], provisional) end
   mark(head)
   call('ZADD', KEYS[4], unpack(marks))
-  call('ZREMRANGEBYSCORE', KEYS[4], '-inf', format('%d', total - limit - 1))
-  local kept = sequenceOf(head) - sequenceOf(call('ZRANGE', KEYS[4], 0, 0)[1])
-  call('XTRIM', KEYS[1], 'MAXLEN', format('%d', math.min(kept, messages)))
+  -- While the oldest mark stays, the stream already starts after it.
+  if call('ZREMRANGEBYSCORE', KEYS[4], '-inf', format('%d', total - limit - 1)) > 0 or wasUncounted then
+    messages = math.min(messages, sequenceOf(head) - sequenceOf(call('ZRANGE', KEYS[4], '0', '0')[1]))
+  end
+  call('XTRIM', KEYS[1], 'MAXLEN', format('%d', messages))
 end`;
 
 /**
@@ -143,11 +148,14 @@ for from = 1, #records, 1000 do
   end
   recordCount = recordCount + call('ZADD', KEYS[3], unpack(scored))
 end
-local surplus = recordCount - call('ZREMRANGEBYSCORE', KEYS[3], '-inf', format('%d', now - dedupeMs)) - ARGV[5]
--- However many ids follow it, one that its publisher may still retry has to stay.
-if surplus > 0 then surplus = math.min(surplus, call('ZCOUNT', KEYS[3], '-inf', now - ARGV[6])) end
-if surplus > 0 then call('ZREMRANGEBYRANK', KEYS[3], 0, format('%d', surplus - 1)) end
-call('PERSIST', KEYS[3])
+-- Old ids can wait for the first append of the next period.
+if math.floor(now / ${PURGE_MS}) ~= math.floor(ms / ${PURGE_MS}) then
+  local surplus = recordCount - call('ZREMRANGEBYSCORE', KEYS[3], '-inf', format('%d', now - dedupeMs)) - ARGV[5]
+  -- However many ids follow it, one that its publisher may still retry has to stay.
+  if surplus > 0 then surplus = math.min(surplus, call('ZCOUNT', KEYS[3], '-inf', now - ARGV[6])) end
+  if surplus > 0 then call('ZREMRANGEBYRANK', KEYS[3], 0, format('%d', surplus - 1)) end
+  call('PERSIST', KEYS[3])
+end
 
 last = 0
 for g, group in ipairs(groups) do
@@ -186,7 +194,8 @@ local _, fault = pcall(function()
   call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - ARGV[6])
   local _, _, keptBytes = retentionFor(ARGV[5])
   -- Publishers trim as they append, except those that know no limit in bytes.
-  if sequenceOf(head) > 0 and measure(head, keptBytes) then trim(head, math.huge) end
+  if sequenceOf(head) > 0 then measure(head, keptBytes) end
+  if wasUncounted then trim(head, math.huge) end
   -- The stream's expiry gives the retention in time of the last append.
   local ttl = call('PTTL', KEYS[1])
   if ttl <= 0 then return end

@@ -24,6 +24,7 @@ export class RedisLogStore implements LogStore {
   private readonly streamKey: string;
   private readonly headKey: string;
   private readonly keys: string[];
+  private readonly claims: { publishing: string; reading: string };
   /** The head that the last read found, and when one has something to drop even if the head stays. */
   private lastRead?: { head: Position; dueAt: number; fault?: string };
 
@@ -32,6 +33,7 @@ export class RedisLogStore implements LogStore {
     private readonly connection: CommandConnection,
     private readonly writes: WriteCheck,
   ) {
+    this.claims = { publishing: claimOf(settings, true), reading: claimOf(settings, false) };
     this.streamKey = settings.channelKey('log');
     this.headKey = settings.channelKey('head');
     this.keys = [
@@ -48,15 +50,16 @@ export class RedisLogStore implements LogStore {
     const mayRepeat = isRetry || drafts.some(({ serial, before }) => serial === undefined && before !== '');
     const groups = groupsOf(drafts, processId);
     const isPublishing = drafts.some(({ before }) => before !== '');
-    const args = [
-      ...[channel, newEpoch(), claimOf(this.settings, isPublishing)],
-      ...[timing.dedupeMs, limits.dedupeIds, retryMs, Number(mayRepeat), JSON.stringify(groups)],
-    ];
+    const claim = isPublishing ? this.claims.publishing : this.claims.reading;
+    const args = [channel, newEpoch(), claim, timing.dedupeMs, limits.dedupeIds, retryMs, Number(mayRepeat)];
+    args.push(JSON.stringify(groups));
     for (const { before } of drafts) args.push(before);
     try {
       const [head, byGroup] = await this.connection.run(APPEND, this.keys, args);
       const receivers: number[] = [];
-      groups.forEach(([count], n) => receivers.push(...Array<number>(count).fill(byGroup[n] ?? 0)));
+      groups.forEach(([count], n) => {
+        for (let left = count; left > 0; left--) receivers.push(byGroup[n] ?? 0);
+      });
       return { head, receivers };
     } catch (error) {
       if (error instanceof BroadcastError && error.code === 'REDIS_REFUSED') this.writes.noteRefusal(error);
@@ -74,7 +77,7 @@ export class RedisLogStore implements LogStore {
     // The ids are the publishers' too, so a reader that wants a short memory does not impose it.
     const dedupeMs = Math.max(timing.dedupeMs, DEFAULT_TIMING.dedupeMs);
     const next = cursor && `${timeOf(cursor)}-${sequenceOf(cursor) + 1}`;
-    const args = [cursor, next, newEpoch(), PAGE_SIZE, claimOf(this.settings, false), dedupeMs];
+    const args = [cursor, next, newEpoch(), PAGE_SIZE, this.claims.reading, dedupeMs];
     const [now, head, entries, dueMs, fault] = await this.connection.run(READ, this.keys, args);
     if (fault && fault !== this.lastRead?.fault)
       this.logger.warn(`The log of broadcasts could not be trimmed: ${fault}`);
