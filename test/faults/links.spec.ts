@@ -196,7 +196,9 @@ test('what failed while cut off never goes out later, and the outage is logged o
       message: expect.stringMatching(/never will/),
     });
   }
-  expect(far.health.check()).toMatchObject({ redisBroadcast: { status: 'down', connected: false, caughtUp: false } });
+  const away = { cause: expect.stringMatching(/Redis/), connected: false, caughtUp: false };
+  expect(far.health.status).toMatchObject({ status: 'down', ...away });
+  expect(far.health.check()).toMatchObject({ redisBroadcast: { status: 'up', ...away } });
 
   relay.restore();
   await healthy(far);

@@ -87,6 +87,10 @@ describe('an instance that cannot use the newest revision', () => {
 
     await old.instance.close();
     await eventually(() => expect(late.instance.health.status.cause).toMatch(/older revision of "settings"/));
+    expect(late.instance.health.check('probe').probe).toMatchObject({
+      status: 'down',
+      cause: expect.stringMatching(/older/),
+    });
     await writer.set({ pool: 5 });
     expect(late.instance.health.status).toMatchObject({ status: 'up', documents: {} });
   });

@@ -11,7 +11,7 @@ import { HealthState } from './common/health-state.js';
 /** The module's state in this instance. A type, not an interface, so that it fits Terminus's open result. */
 export type HealthStatus = {
   status: 'up' | 'down';
-  /** Why it is down. */
+  /** What is wrong, if anything is. */
   cause?: string;
   /** Both connections are open. */
   connected: boolean;
@@ -57,8 +57,13 @@ export class BroadcastHealth {
     };
   }
 
-  /** For Terminus: `health.check([() => broadcastHealth.check()])`. */
+  /**
+   * For a probe with Terminus: `health.check([() => broadcastHealth.check()])`. Trouble with Redis shows only as the `cause`:
+   * it meets every instance at once, and each can still serve.
+   */
   check(key = 'redisBroadcast'): Record<string, HealthStatus> {
-    return { [key]: this.status };
+    const { status } = this;
+    const cause = this.documents.whyUnready;
+    return { [key]: cause === undefined ? { ...status, status: 'up' } : { ...status, cause } };
   }
 }
