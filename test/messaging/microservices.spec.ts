@@ -134,6 +134,7 @@ test('emit carries any data, in order, to a hybrid app and a standalone microser
   const last = ['last', '{"cmd":"made","role":"user"}', 'shop:a'];
   for (const { seen } of [a, b]) expect(seen).toEqual([...JSON.parse(JSON.stringify(sent)), 'waited', last]);
   expect(await firstValueFrom(a.client.emit('unheard', 1))).toEqual({ id: expect.any(String), receivers: 2 });
+  await expect(a.client.emitAndWait('refreshRoutes', 1, { too: 'shop:a' })).rejects.toThrow('too is not an option');
   // Nest itself refuses this, on every transport.
   await expect(firstValueFrom(a.client.emit('refreshRoutes', null))).rejects.toThrow('invalid data');
 });

@@ -162,6 +162,10 @@ describe.each(['forRoot', 'override'])('through %s', (way) => {
   });
 });
 
+test('refuses a misspelt option', () => {
+  expect(() => new BroadcastTestbed({ document: {} })).toThrow('document is not an option');
+});
+
 test("tries the app's check, its limits, and an abort", async () => {
   const applied = [];
   const feature = RedisBroadcastModule.forFeature({

@@ -4,7 +4,6 @@ import { BroadcastPublisher } from '../broadcast/publisher.js';
 import type { WaitOptions } from '../handlers/types.js';
 import { BroadcastError } from '../common/errors.js';
 import type { FleetReport } from '../fleet/report.js';
-import { ReportCollector } from '../fleet/report-collector.js';
 import { Requester } from '../requests/requester.js';
 import { payloadOf } from './data.js';
 import { Host, type TransportSource, type TransportStatus } from './host.js';
@@ -49,8 +48,10 @@ export class RedisBroadcastClient extends ClientProxy<LinkEvents> {
 
   /** Like `emit`, but waits for the instances that handle the pattern, and says who applied it. */
   emitAndWait(pattern: MsPattern, data: unknown, options: WaitOptions = {}): Promise<FleetReport> {
-    const ask = (): Promise<FleetReport> =>
-      this.host.get(ReportCollector).ask({ ...options, ...this.broadcastOf({ pattern, data }) });
+    const ask = (): Promise<FleetReport> => {
+      const { name, payload } = this.broadcastOf({ pattern, data });
+      return this.host.get(BroadcastPublisher).publishAndWait<string>(name, payload, options);
+    };
     // The same steps as `emit` takes, so that neither overtakes the other.
     return firstValueFrom(defer(async () => this.connect()).pipe(mergeMap(ask)));
   }

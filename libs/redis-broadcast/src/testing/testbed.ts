@@ -6,6 +6,7 @@ import type { BroadcastGap, BroadcastName, PayloadOf } from '../handlers/types.j
 import type { NamespaceOption } from '../channels/types.js';
 import type { DocumentStatus } from '../fleet/document-status.js';
 import { BroadcastError } from '../common/errors.js';
+import { refuseUnknown } from '../common/options.js';
 import type { RedisBroadcastOptions } from '../settings/options.js';
 import { RedisBroadcastModule } from '../redis-broadcast.module.js';
 import type { InstanceReport } from '../fleet/report.js';
@@ -44,8 +45,10 @@ export class BroadcastTestbed extends Records {
   readonly #standIns: StandIns;
   readonly #seeds: Record<string, unknown>;
 
-  constructor({ documents = {}, labels }: TestbedOptions = {}) {
+  constructor(options: TestbedOptions = {}) {
     super();
+    refuseUnknown('BroadcastTestbed', options, ['documents', 'labels']);
+    const { documents, labels } = options;
     this.#seeds = { ...documents };
     this.#standIns = new StandIns(this, this.#seeds, labels);
   }
