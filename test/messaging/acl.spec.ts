@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { BroadcastHistory, Channels, Keyspace, WorkQueue } from 'nestjs-redis-broadcast';
+import { RedisBroadcastClient } from 'nestjs-redis-broadcast/microservices';
+import { lastValueFrom } from 'rxjs';
 import { eventually } from '../support/eventually.js';
-import { startInstance } from '../support/instance.js';
+import { logs, startInstance } from '../support/instance.js';
 import { fromRedis, startRedis } from '../support/redis.js';
 
 fromRedis(6.2).test(
@@ -28,3 +30,20 @@ fromRedis(6.2).test(
     expect((await app.get(BroadcastHistory).read({ last: 1 })).messages).toHaveLength(1);
   },
 );
+
+fromRedis(6.2).test('an instance logs the answers and the replies that Redis refuses', async () => {
+  const redis = await startRedis();
+  await redis.client.call('ACL', 'SETUSER', 'app', 'on', '>password', '~*', '&*', '+@all');
+  const caller = await startInstance(redis.url, 'caller', { timing: { reportMs: 200 } });
+  const { registry } = await startInstance(`redis://app:password@127.0.0.1:${redis.port}`, 'muted');
+  await registry.register('ping', () => 'pong');
+  await redis.client.call('ACL', 'SETUSER', 'app', '-publish');
+
+  await caller.publisher.publishAndWait('ping');
+  const client = new RedisBroadcastClient(caller.app);
+  await expect(lastValueFrom(client.send('ping', {}))).rejects.toMatchObject({ code: 'TIMEOUT' });
+  await client.close();
+  for (const refusal of [/Sending an answer failed.*NOPERM/, /Sending a reply failed.*NOPERM/]) {
+    await eventually(() => expect(logs).toContainEqual(expect.stringMatching(refusal)));
+  }
+});

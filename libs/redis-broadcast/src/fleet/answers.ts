@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Outcome, OutcomeStatus } from '../handlers/outcome.js';
 import { jsonCodec } from '../codecs/json.js';
+import { warnOf } from '../common/contain.js';
 import { messageOf } from '../common/errors.js';
 import { Connection } from '../stores/connection.js';
 import { Subscriptions } from '../stores/subscriptions.js';
@@ -85,7 +86,7 @@ export class Answers {
   private track(send: () => Promise<void>): void {
     const sent = this.connection
       .retry(send)
-      .catch(() => undefined)
+      .catch(warnOf('Sending an answer'))
       .finally(() => this.sending.delete(sent));
     this.sending.add(sent);
   }

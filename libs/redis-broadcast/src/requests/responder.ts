@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { logFailure } from '../common/contain.js';
+import { logFailure, warnOf } from '../common/contain.js';
 import { within } from '../common/deadline.js';
 import { diagnostics, emit } from '../common/diagnostics.js';
 import { Dispatcher } from '../handlers/dispatcher.js';
@@ -100,6 +100,6 @@ export class Responder {
   private send(caller: string, id: string, { sent, isReply, end }: StreamState, body?: string): void {
     const { processId, instanceId } = this.settings;
     const packet = formatPacket({ id, processId, instanceId, sent, isReply, end }, body);
-    this.pubsub.publish(replyChannel(this.settings, caller), packet).catch(() => undefined);
+    this.pubsub.publish(replyChannel(this.settings, caller), packet).catch(warnOf('Sending a reply'));
   }
 }
