@@ -55,8 +55,14 @@ it.each([
   ['RemoteAddr=192.0.2.0/24', [], [{}, forwardedFor('192.0.2.1')]],
   [
     'XForwardedRemoteAddr=192.0.2.0/24,2001:db8::1',
-    ['10.0.0.1, 192.0.2.5', '192.0.2.5:4711', '2001:db8::1'].map(forwardedFor),
-    [{}, ...['192.0.2.5, 10.0.0.1', ['192.0.2.5', '192.0.2.6'], '2001:db8::2', 'unknown'].map(forwardedFor)],
+    ['10.0.0.1, 192.0.2.5', '192.0.2.5:4711', '2001:db8::1', ['10.0.0.1', '192.0.2.5']].map(forwardedFor),
+    [{}, ...['192.0.2.5, 10.0.0.1', ['192.0.2.5', '10.0.0.1'], '2001:db8::2', 'unknown'].map(forwardedFor)],
+  ],
+  // The range has the trusted proxy in it, and no client may pass for that.
+  [
+    'XForwardedRemoteAddr=127.0.0.0/8',
+    [{}],
+    [forwardedFor(['127.0.0.2', '203.0.113.7']), header('forwarded')('for=203.0.113.7')],
   ],
 ])('%j', async (predicate, matching, others) => {
   proxy.load([to(upstream, { predicates: [predicate] })]);

@@ -18,9 +18,11 @@ const addressIn = (addressOf: (request: RouteRequest) => string): PredicateFacto
 
 export const remoteAddr = addressIn(({ sender }) => sender.peerAddress);
 
-/** Only a trusted proxy's X-Forwarded-For gets this far. */
+/**
+ * Only a trusted proxy's forwarding headers get this far. Given several lines, Spring tests the peer. But HAProxy adds a
+ * line of its own to a client's, so any client could then pass for the proxy.
+ */
 export const xForwardedRemoteAddr = addressIn(({ headers, sender }) => {
-  const lines = headers.all('x-forwarded-for');
-  const last = lines.length === 1 ? lines[0]?.split(',').at(-1)?.trim() : undefined;
-  return last ? plainAddress(last) : sender.peerAddress;
+  const last = headers.joined('x-forwarded-for').split(',').at(-1)?.trim();
+  return last ? plainAddress(last) : sender.clientAddress;
 });
