@@ -1,16 +1,15 @@
 // Warnings about a change that takes away what requests depend on.
 import { counted, someOf } from '#admin';
 import type { RouteDiff } from '../route-store/route-diff.js';
-import { isRecord, readableSteps, type RouteTable } from '../routing/index.js';
+import { filterNamesIn, isRecord, type RouteTable } from '../routing/index.js';
 
 const MOST_NAMED = 5;
 
-/** One with other arguments is not dropped. */
+/** Filters are compared by name, so a change of arguments gets no warning. */
 export function droppedDefaultFilters({ settings = [] }: RouteDiff): string[] {
-  const namesIn = (filters: unknown): string[] => readableSteps({ filters }, 'filters').map(({ name }) => name);
   const { before, after } = settings.find(({ name }) => name === 'defaultFilters') ?? {};
-  const left = namesIn(after);
-  const dropped = namesIn(before).filter((name) => {
+  const left = filterNamesIn(after);
+  const dropped = filterNamesIn(before).filter((name) => {
     const at = left.indexOf(name);
     if (at >= 0) left.splice(at, 1);
     return at < 0;

@@ -63,13 +63,14 @@ function withCheckedHooks(name: string, filter: Filter): Filter {
   return { ...Object.fromEntries(present), supportsDryRun: filter.supportsDryRun };
 }
 
-export const adaptFilter = (definition: FilterDefinition, name: string): Vocabulary['filters'][string] =>
-  (definition?.guards ? asGuard : asPossibleGuard)(
-    defineFactory({
-      args: shapeOf(name, definition),
-      create: (args) => withCheckedHooks(name, synchronous('"create"', definition.create(args))),
-    }),
-  );
+export function adaptFilter(definition: FilterDefinition, name: string): Vocabulary['filters'][string] {
+  const factory = defineFactory({
+    args: shapeOf(name, definition),
+    create: (args) => withCheckedHooks(name, synchronous('"create"', definition.create(args))),
+  });
+  if (definition.guards === false) return factory;
+  return definition.guards ? asGuard(factory) : asPossibleGuard(factory);
+}
 
 export const adaptPredicate = (definition: PredicateDefinition, name: string): Vocabulary['predicates'][string] =>
   defineFactory({

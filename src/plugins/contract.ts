@@ -47,7 +47,10 @@ interface Definition<Args, Product> {
 }
 
 export interface FilterDefinition<Args = object> extends Definition<Args, Filter> {
-  /** Set if it decides who gets through, as JwtAuth does. No other spelling of a path, nor discovery, then leads round it. */
+  /**
+   * Whether it decides who gets through, as JwtAuth does. Unless this is `false`, neither another spelling of a path nor
+   * discovery leads round it.
+   */
   guards?: boolean;
 }
 

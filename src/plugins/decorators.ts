@@ -21,7 +21,7 @@ export interface KeyResolverProvider {
 
 interface FilterOptions {
   args?: Arguments<Record<string, unknown>>;
-  /** Set if it decides who gets through, as JwtAuth does. */
+  /** Whether it decides who gets through, as JwtAuth does. Unless this is `false`, the ways round it are closed. */
   guards?: boolean;
   supportsDryRun?: boolean;
 }

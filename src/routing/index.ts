@@ -1,6 +1,6 @@
 export { AddressRanges, plainAddress } from './http/addresses.js';
 export { CorsPolicy, type CorsSettings } from './http/cors.js';
-export { defineFactory, readableSteps, type Step } from './definition/factory.js';
+export { defineFactory, filterNamesIn, readableSteps, type Step } from './definition/factory.js';
 export { describeProblem, messageOf, type RouteProblem } from './definition/problem.js';
 export { idOf, resemblesRoute, type RouteDefinition } from './definition/route-definition.js';
 export { isSameJson } from './definition/same-json.js';

@@ -31,7 +31,13 @@ class SessionFilter {
 }
 const create = () => ({ request: refuse });
 const vocabulary = vocabularyOf([
-  { filters: { ApiKey: defineFilter({ guards: true, create }), Quota: defineFilter({ create }) } },
+  {
+    filters: {
+      ApiKey: defineFilter({ guards: true, create }),
+      Quota: defineFilter({ guards: false, create }),
+      Unmarked: defineFilter({ create: () => ({ request() {} }) }),
+    },
+  },
   extensionsOf(SessionFilter, () => new SessionFilter()),
 ]);
 
@@ -135,7 +141,8 @@ describe('another spelling of a guarded path', () => {
     ["a provider's guard", { filters: ['Session'] }, 400],
     ['a block', { uri: 'no://op', filters: ['SetStatus=403'] }, 400],
     ['a guard with a mistake', { filters: ['JwtAuth'] }, 400],
-    ["a user's other filter", { filters: ['Quota'] }, 200],
+    ["a user's filter that does not say", { filters: ['Unmarked'] }, 400],
+    ["a user's filter that is no guard", { filters: ['Quota'] }, 200],
     ['an open route with a mistake', { filters: ['StripPrefix=x'] }, 200],
     ['a block with a mistake', { uri: 'no://op', filters: ['SetStatus=x'] }, 400],
     ['a redirect', { filters: ['RedirectTo=301,/Admin'] }, 200],
@@ -175,6 +182,7 @@ describe('discovery beside a guarded route', () => {
     { order: 'x' },
     { uri: 'lb://SHOP' },
     { filters: ['ApiKey'] },
+    { filters: ['Unmarked'] },
     { filters: ['Unknown'] },
   ])('leaves its service closed: %j', async (more) => {
     const { statuses } = await start([shop(more)], { discovery: true });
@@ -202,6 +210,11 @@ describe('discovery beside a guarded route', () => {
     expect([await status('/shop/x'), await status('/shop/x', await signedIn())]).toEqual([401, 200]);
   });
 
+  it('does not open it for a default filter that only may be a guard', async () => {
+    const { statuses } = await start([shop()], { discovery: true, defaultFilters: ['Unmarked'] });
+    expect(await statuses('/shop/x', '/blog/x')).toEqual([404, 200]);
+  });
+
   it('shows in the diff of a change to the routes alone', () => {
     const table = (...routes) => ({ routes, discovery: true });
     const diff = (before, after) => diffTables(before, after, ['shop', 'blog'], vocabulary).discovery;
@@ -221,13 +234,13 @@ describe('a trial request', () => {
   });
 
   it('names the guards that it did not ask', async () => {
-    const filters = ['ApiKey', 'StripPrefix=1', 'Quota'];
+    const filters = ['ApiKey', 'StripPrefix=1', 'Quota', 'Unmarked'];
     const { server } = await start([guarded('/**', { filters })], {
       defaultFilters: ['ForwardAuth=http://127.0.0.1:1'],
     });
     expect(await server.explain({ path: '/a/b' })).toMatchObject({
       target: expect.stringMatching(/\/b$/),
-      unaskedGuards: ['ForwardAuth', 'ApiKey', 'Quota'],
+      unaskedGuards: ['ForwardAuth', 'ApiKey', 'Unmarked'],
     });
   });
 });

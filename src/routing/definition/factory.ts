@@ -72,6 +72,9 @@ export function readableSteps(definition: Record<string, unknown>, kind: 'predic
   return steps;
 }
 
+export const filterNamesIn = (filters: unknown): string[] =>
+  readableSteps({ filters }, 'filters').map(({ name }) => name);
+
 export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
   spec: FactorySpec<Shape, Product, Context>,
 ): Factory<Product, Context> {

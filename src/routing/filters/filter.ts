@@ -27,16 +27,16 @@ export interface FilterContext {
 }
 
 export type FilterFactory = Factory<Filter, FilterContext> & {
-  /** A route must not be served without it. */
+  /** It may decide who gets through. So a route is not served without it, and no other route may lead round it. */
   readonly mayGuard?: boolean;
-  /** It decides who gets through, so no other route may lead round it. */
-  readonly guards?: boolean;
+  /** It is known to. Among the default filters, it then lets discovery open the services that routes guard. */
+  readonly surelyGuards?: boolean;
 };
 
 export const asGuard = (factory: FilterFactory): FilterFactory =>
-  Object.assign(factory, { mayGuard: true, guards: true });
+  Object.assign(factory, { mayGuard: true, surelyGuards: true });
 
-/** For a user's filter that does not say that it guards. */
+/** For a user's filter that does not say whether it guards. */
 export const asPossibleGuard = (factory: FilterFactory): FilterFactory => Object.assign(factory, { mayGuard: true });
 
 export const defineFilter = <Shape extends z.ZodRawShape>(

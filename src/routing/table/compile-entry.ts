@@ -1,4 +1,4 @@
-import { readableSteps } from '../definition/factory.js';
+import { filterNamesIn } from '../definition/factory.js';
 import type { RouteProblem } from '../definition/problem.js';
 import { idOf, isDisabled, resemblesRoute } from '../definition/route-definition.js';
 import { isSameJson } from '../definition/same-json.js';
@@ -22,16 +22,15 @@ export interface CompileOptions extends RouteContext {
   fleetFilters?: readonly string[];
 }
 
-const filterNamesIn = (definition: unknown): string[] =>
-  isRecord(definition) ? readableSteps(definition, 'filters').map(({ name }) => name) : [];
+const filtersOf = (definition: unknown): string[] => (isRecord(definition) ? filterNamesIn(definition.filters) : []);
 
 /** False if the new definition adds a filter that may be a guard, such as JwtAuth or any plugin's. */
 function mayStandIn(earlier: unknown, definition: unknown, options: CompileOptions): boolean {
   const { vocabulary: { filters } = BUILT_IN, fleetFilters } = options;
   const mayGuard = (name: string): boolean =>
     Object.hasOwn(filters, name) ? filters[name]?.mayGuard === true : (fleetFilters?.includes(name) ?? true);
-  const had = filterNamesIn(earlier);
-  return filterNamesIn(definition).every((name) => had.includes(name) || !mayGuard(name));
+  const had = filtersOf(earlier);
+  return filtersOf(definition).every((name) => had.includes(name) || !mayGuard(name));
 }
 
 function compileOrReuse(id: string, definition: unknown, options: CompileOptions): Route | RouteProblem[] {

@@ -107,7 +107,7 @@ export function compileRoute(
     return filter;
   };
   const buildOwnFilter = (step: Step): Filter => {
-    if (vocabulary.filters[step.name]?.guards) checks.push(checkOf(step));
+    if (vocabulary.filters[step.name]?.mayGuard) checks.push(checkOf(step));
     return buildFilter(step);
   };
   const filters = [

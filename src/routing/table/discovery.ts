@@ -4,7 +4,7 @@ import type { RouteRequest } from '../http/route-request.js';
 import { BUILT_IN, type Vocabulary } from '../vocabulary.js';
 import { compileRoute, type RouteContext } from './compile-route.js';
 import type { ServingEntry } from './entry.js';
-import { hasGuard, serviceGuardedBy } from './guard.js';
+import { serviceGuardedBy, surelyHasGuard } from './guard.js';
 import { Route } from './route.js';
 
 const ID_PREFIX = 'discovery:';
@@ -42,7 +42,7 @@ const opensGuardedServices = (
   { include }: DiscoverySettings,
   defaultFilters: unknown,
   vocabulary: Vocabulary,
-): boolean => include !== undefined || hasGuard(defaultFilters, vocabulary);
+): boolean => include !== undefined || surelyHasGuard(defaultFilters, vocabulary);
 
 /** The first path segments that discovery opens in a table as it is written. None if it is off or has a mistake. */
 export function openedServices(

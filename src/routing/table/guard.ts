@@ -1,4 +1,4 @@
-import { readableSteps, type Step } from '../definition/factory.js';
+import { filterNamesIn, type Step } from '../definition/factory.js';
 import { FIELDS } from '../definition/route-definition.js';
 import { isRecord, relaxed } from '../definition/values.js';
 import type { Predicate } from '../predicates/predicate.js';
@@ -26,18 +26,19 @@ export const checkOf = ({ name, args }: Step): string =>
 export const guardOf = (checks: readonly string[], predicates: readonly Predicate[]): Guard | undefined =>
   checks.length > 0 ? { checks, predicates: predicates.map((one) => one.loosened?.() ?? one) } : undefined;
 
-/** Whether any of these filters, as written, is a guard. An unknown one may be. */
-export const hasGuard = (filters: unknown, vocabulary: Vocabulary): boolean =>
-  readableSteps({ filters }, 'filters').some(
-    ({ name }) => !Object.hasOwn(vocabulary.filters, name) || vocabulary.filters[name]?.guards === true,
-  );
+/** Whether any of these filters, as written, may be a guard. An unknown one may. */
+export const mayHaveGuard = (filters: unknown, vocabulary: Vocabulary): boolean =>
+  filterNamesIn(filters).some((name) => !Object.hasOwn(vocabulary.filters, name) || vocabulary.filters[name]?.mayGuard);
+
+export const surelyHasGuard = (filters: unknown, vocabulary: Vocabulary): boolean =>
+  filterNamesIn(filters).some((name) => vocabulary.filters[name]?.surelyGuards);
 
 /**
  * The service, in lower case, that a definition puts behind a guard. It is read from what is written, so that breaking or
  * disabling the route does not open the service.
  */
 export function serviceGuardedBy(definition: unknown, vocabulary: Vocabulary): string | undefined {
-  if (!isRecord(definition) || !hasGuard(definition.filters, vocabulary)) return undefined;
+  if (!isRecord(definition) || !mayHaveGuard(definition.filters, vocabulary)) return undefined;
   const destination = FIELDS.uri.safeParse(definition.uri).data;
   return destination?.kind === 'service' ? destination.name.toLowerCase() : undefined;
 }

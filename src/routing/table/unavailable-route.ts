@@ -6,7 +6,7 @@ import type { Filter } from '../filters/filter.js';
 import { Reply } from '../http/reply.js';
 import type { Vocabulary } from '../vocabulary.js';
 import { buildPredicate } from './compile-route.js';
-import { BLOCKED, guardOf, hasGuard } from './guard.js';
+import { BLOCKED, guardOf, mayHaveGuard } from './guard.js';
 import { Route } from './route.js';
 
 const UNAVAILABLE: Filter = {
@@ -45,7 +45,7 @@ export function compileUnavailableRoute(
   const names = steps.map(({ name }) => name);
   const predicates = steps.map((step) => buildPredicate(step, vocabulary));
   const mayBlock = FIELDS.uri.safeParse(definition.uri).data?.kind === 'nowhere';
-  const checks = mayBlock || hasGuard(definition.filters, vocabulary) ? [BLOCKED] : [];
+  const checks = mayBlock || mayHaveGuard(definition.filters, vocabulary) ? [BLOCKED] : [];
   return new Route(
     routeId,
     order,
