@@ -62,7 +62,10 @@ function* compileAll(definitions: readonly unknown[], options: CompileOptions): 
   return { definitions, entries, removed: [], added: entries };
 }
 
-/** Looks only at the definitions that are not the very objects that `previous` has. Nothing if too many differ, or an id is missing or repeated. */
+/**
+ * Looks only at the definitions that are not the very objects that `previous` has. Nothing if too many differ, or an id
+ * is missing or repeated.
+ */
 function* compileChanged(
   definitions: readonly unknown[],
   previous: RouteTable,
@@ -119,6 +122,8 @@ function placesOfChange(
   const from = entries[head - 1]?.position ?? (entries[oldEnd]?.position ?? 0) - room;
   const gap = ((entries[oldEnd]?.position ?? from + room) - from) / room;
   if (Math.max(oldEnd, newEnd) - head > MOST_EDITED || gap < LEAST_GAP) return undefined;
+  // As when one route is compiled by itself: taking all the others out of the index would cost more than a new one.
+  if (oldEnd - head > definitions.length) return undefined;
   for (let at = head; at < newEnd; at++) positions.set(at, from + gap * (at - head + 1));
   const entriesWith = (added: Entry[]): Entry[] => entries.toSpliced(head, oldEnd - head, ...added);
   return { removed: entries.slice(head, oldEnd), positions, entriesWith };

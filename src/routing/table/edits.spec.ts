@@ -71,3 +71,14 @@ it.each([
   compileTable(edit(watched), { previous });
   expect([...read].filter((id) => id !== 'f100')).toEqual([]);
 });
+
+it('one route by itself is compiled without touching the others', () => {
+  const previous = compileTable(filler);
+  const touched = new Set();
+  for (const { route } of previous.entries) {
+    const { predicates } = route;
+    Object.defineProperty(route, 'predicates', { get: () => (touched.add(route.id), predicates) });
+  }
+  const alone = compileTable([plain('x')], { previous });
+  expect([alone.size, touched.size]).toEqual([1, 0]);
+});
