@@ -2,10 +2,11 @@ import type { Page } from 'playwright-core';
 import { eventually } from '../support/eventually.js';
 import { TOKENS } from '../operating/shop.js';
 import { startUpstream } from '../support/http.js';
-import { type Apps, hold, startApps } from './apps.js';
+import { type Apps, hold, review, startApps } from './apps.js';
 import { button, describeInBrowser, dialog, main, outOfReach, shows, stopsShowing, visit } from './browser.js';
 
 const ANN = 'anns-token-0123456789';
+const DUTY = 'duty-token-0123456789';
 const MARKUP = '<img src=x> INC-42';
 
 describeInBrowser('the views across documents', () => {
@@ -15,7 +16,7 @@ describeInBrowser('the views across documents', () => {
   beforeAll(async () => {
     const receiver = await startUpstream('receiver', (_, response) => response.writeHead(receiverStatus).end());
     apps = await startApps({
-      tokens: { ...TOKENS, ann: { token: ANN, role: 'write' } },
+      tokens: { ...TOKENS, ann: { token: ANN, role: 'write' }, duty: { token: DUTY, role: 'write', mayBypass: true } },
       approval: ['price*'],
       webhooks: [{ url: `${receiver.url}/private-path`, format: 'slack', documents: ['hooked'] }],
     });
@@ -97,6 +98,27 @@ describeInBrowser('the views across documents', () => {
     expect(await events.count()).toBe(5);
     await events.first().getByRole('link').click();
     await region(page, 'Revision 5').waitFor();
+  });
+
+  test('one who may bypass the approval does so only when the button says it', async () => {
+    const price = await hold(apps.a, 'price:duty', { initial: { cents: 1 }, rollout: { stages: [1] } });
+    for (const cents of [2, 3]) await price.set({ cents }, { immediate: true });
+    const page = await apps.open('price:duty', { tab: 'history', token: DUTY });
+    await button(page, 'Undo this change').click();
+    await dialog(page).getByLabel('Reason').fill('INC-42');
+    await button(dialog(page), 'Request approval').click();
+    await shows(dialog(page), 'waits for approval');
+    await button(page, 'Done').click();
+    expect(price.value).toEqual({ cents: 3 });
+
+    await review(page, 'cents: 4');
+    await dialog(page).getByLabel('Roll out in stages').uncheck();
+    await dialog(page).getByLabel('Reason').fill('INC-42');
+    await button(dialog(page), 'Save without approval').click();
+    await shows(dialog(page), 'is live');
+    expect(price.value).toEqual({ cents: 4 });
+    const [{ id }] = (await apps.call('GET', '/api/config/requests?key=price:duty')).json.requests;
+    await apps.call('POST', `/api/config/requests/${id}/reject`);
   });
 
   test('a request is approved by a second person, who sees how it will be made', async () => {

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import { type ChangeOptions, type ChangeResult, isRequest, isRollout } from '../../contract/api.js';
 import { AdminError, hasStatus } from '../../contract/problem.js';
 import { isAboutRollout } from '../../contract/words.js';
 import { Cancel, Dialog } from '../components/dialog.js';
 import { Await, Failure, Notice, Warnings } from '../components/feedback.js';
 import { ReasonField } from '../components/reason-field.js';
-import { POLL_MS } from '../data/api.js';
+import { CallerContext, POLL_MS } from '../data/api.js';
 import { useAction, useLoad } from '../data/requests.js';
 import type { Subject } from '../data/subject.js';
 import { Conflict } from './conflict.js';
@@ -77,7 +77,11 @@ export function ReviewDialog(props: ReviewProps): VNode {
   const [options, rolloutFields] = useRolloutChoice(subject.policy, staging === 'by policy' && !!subject.policy);
   const submit = useRef<HTMLButtonElement>(null);
 
-  const { others, danger, needsApproval } = proposal ?? {};
+  const { others, danger } = proposal ?? {};
+  // The server has checked the draft without these options.
+  const mayBypass = useContext(CallerContext)?.mayBypass;
+  const bypasses = !!(proposal?.needsApproval && mayBypass && options.immediate && reason.trim());
+  const needsApproval = proposal?.needsApproval && !bypasses;
   // A request changes nothing yet. Its approver is told of a rollout.
   const rollout = useLoad(() => readRunningRollout(subject), [], { everyMs: POLL_MS });
   const running = needsApproval ? undefined : rollout.data;
@@ -120,7 +124,8 @@ export function ReviewDialog(props: ReviewProps): VNode {
 
   // Once the change is sent there is no taking it back, and its report is on the way.
   const cancel = (): void => (save.busy ? undefined : onCancel(reason));
-  const label = needsApproval ? 'Request approval' : options.stages ? 'Start rollout' : (danger?.verb ?? verb);
+  const action = options.stages ? 'Start rollout' : (danger?.verb ?? verb);
+  const label = needsApproval ? 'Request approval' : bypasses ? `${action} without approval` : action;
   const isInDoubt = save.error instanceof AdminError && save.error.problem.inDoubt;
   return (
     <Dialog
@@ -149,7 +154,7 @@ export function ReviewDialog(props: ReviewProps): VNode {
           <button
             ref={submit}
             type="submit"
-            class={overwrites || aborts || danger ? 'danger' : 'primary'}
+            class={overwrites || aborts || bypasses || danger ? 'danger' : 'primary'}
             aria-busy={save.busy}
             aria-disabled={!isReady}
           >

@@ -18,7 +18,7 @@ export function useRolloutChoice(policy: RolloutPolicy | undefined, byDefault: b
 
   const options = isStaged
     ? { stages: parseStages(stages), bakeMs: Math.round(Number(seconds) * 1000), manual }
-    : { immediate: policy && true };
+    : { immediate: byDefault || undefined };
   const fields = (
     <div class="rollout-choice">
       <label class="check">

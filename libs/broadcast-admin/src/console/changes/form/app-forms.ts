@@ -1,5 +1,6 @@
 import type { HolderDefinition } from 'nestjs-redis-broadcast';
 import { canonicalJson, formatPath } from '../../../contract/values/json.js';
+import { someOf } from '../../../contract/words.js';
 import { FormModel } from './model.js';
 
 const MOST_NAMED = 10;
@@ -34,8 +35,7 @@ export function formsOf(
 export function warningsAboutDefaults(forms: AppForm[], before: unknown, after: unknown): string[] {
   return forms.flatMap(({ apps, model }) => {
     const paths = model.sideEffects(before, after);
-    const named =
-      paths.slice(0, MOST_NAMED).map(formatPath).join(', ') + (paths.length > MOST_NAMED ? ' and more' : '');
+    const named = someOf(paths.map(formatPath), MOST_NAMED);
     return paths.length > 0 ? `For ${apps}, this also changes ${named}, since other defaults then count.` : [];
   });
 }

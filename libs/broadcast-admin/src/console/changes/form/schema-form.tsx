@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import { isRecord } from '../../../contract/values/json.js';
+import { someOf } from '../../../contract/words.js';
 import { Choice, Switch, Typed } from './controls.js';
 import type { Field, FormModel } from './model.js';
 
@@ -37,8 +38,7 @@ function Unlisted({ fields, value }: { fields: Field[]; value: unknown }): VNode
   const listed = new Set(fields.map(({ path }) => path.at(-1)));
   const names = Object.keys(isRecord(value) ? value : {}).filter((name) => !listed.has(name));
   if (names.length === 0) return null;
-  const more = names.length > MOST_NAMED ? ' and more' : '';
-  return <small>Not in this form, and left as it is: {names.slice(0, MOST_NAMED).join(', ') + more}.</small>;
+  return <small>Not in this form, and left as it is: {someOf(names, MOST_NAMED)}.</small>;
 }
 
 function Row({ field, wording, onInput }: RowProps): VNode {
