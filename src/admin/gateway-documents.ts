@@ -2,7 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { Rollout } from 'nestjs-redis-broadcast';
 import type { HeldDocument, Scope } from '#admin';
 import { type DocumentName, Rollouts } from '../rollouts/rollouts.js';
-import { firstFew } from '../route-files/refusal.js';
+import { firstFew } from '../route-files/problems.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
 import { servicesKeyOf } from '../services/services-key.js';

@@ -1,9 +1,8 @@
 import { Controller, HttpCode, Post, Req } from '@nestjs/common';
 import type { Request } from 'express';
 import { z } from 'zod';
-import { describeIssues, OnlyReads } from '#admin';
+import { describeIssues, OnlyReads, refusal } from '#admin';
 import type { Explanation } from '../proxy/index.js';
-import { Refusal } from '../route-files/refusal.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { Traffic } from '../traffic/traffic.js';
 import { GatewayBodyReader } from './body-reader.js';
@@ -33,7 +32,7 @@ export class MatchController {
   async match(@Req() request: Request): Promise<Explanation> {
     this.documents.checkSeen('routes', request);
     const { data, error } = matchRequest.safeParse(await this.bodies.read(request));
-    if (error) throw new Refusal('invalid', describeIssues(error));
+    if (error) throw refusal(422, describeIssues(error));
     if (!this.routes.table) throw notLoaded('route table');
     return this.traffic.explain(data);
   }

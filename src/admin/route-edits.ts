@@ -1,6 +1,6 @@
 // Changes to a part of the table. Each makes the new table from the old one, and leaves the rest alone.
 import { refusal, type ServerChange } from '#admin';
-import { Refusal } from '../route-files/refusal.js';
+import { refusalOf } from '../route-files/problems.js';
 import { isTable, routesIn, type StoredTable, withSettingsOf } from '../route-store/table-shape.js';
 import { idOf, isRecord } from '../routing/index.js';
 
@@ -10,7 +10,7 @@ export const noSuchRoute = (id: string): Error => refusal(404, `There is no rout
 export function putRoute(id: string, body: unknown, replaces = id): ServerChange {
   if (!isRecord(body)) throw refusal(422, 'Expected one route, as an object.');
   const route = { id, ...body };
-  if (idOf(route) !== id) throw Refusal.of([{ routeId: id, field: 'id', message: 'differs from the id in the URL' }]);
+  if (idOf(route) !== id) throw refusalOf([{ routeId: id, field: 'id', message: 'differs from the id in the URL' }]);
   return ofRoutes((old) => {
     const has = (wanted: string): boolean => old.some((other) => idOf(other) === wanted);
     if (replaces !== id && !has(replaces)) throw noSuchRoute(replaces);

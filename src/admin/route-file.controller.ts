@@ -1,7 +1,6 @@
 import { Controller, HttpCode, Post, Req } from '@nestjs/common';
 import { z } from 'zod';
-import { describeIssues, type HttpRequest, OnlyReads } from '#admin';
-import { Refusal } from '../route-files/refusal.js';
+import { describeIssues, type HttpRequest, OnlyReads, refusal } from '#admin';
 import type { WrittenSettings } from '../routing/index.js';
 import { GatewayBodyReader } from './body-reader.js';
 import { RouteRules } from './route-rules.js';
@@ -34,7 +33,7 @@ export class RouteFileController {
   @OnlyReads()
   async read(@Req() request: HttpRequest): Promise<ReadFile> {
     const { data, error } = fileToRead.safeParse(await this.bodies.read(request));
-    if (error) throw new Refusal('invalid', describeIssues(error));
+    if (error) throw refusal(422, describeIssues(error));
     const { text, ...options } = data;
     const file = await this.bodies.parseRoutes({ bytes: new TextEncoder().encode(text), ...options });
     return { table: await this.rules.tableIn(file), warnings: file.warnings };

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { type Proposal, refusal, type Rules } from '#admin';
 import { serviceOf, toRouteLine } from './clients/route-line.js';
 import { droppedDefaultFilters } from './losses.js';
-import { firstFew, Refusal } from '../route-files/refusal.js';
+import { firstFew, refuseIfAny, refuseIfTooMany } from '../route-files/problems.js';
 import type { RouteFile } from '../route-files/route-file.js';
 import { diffTables, type RouteDiff } from '../route-store/route-diff.js';
 import { RouteStore } from '../route-store/route-store.js';
@@ -58,7 +58,7 @@ export class RouteRules implements Rules {
     const judged = kind === 'part' ? withSettingsOf(table, writtenIn(diff)) : table;
     const isRemoval = kind === 'part' && routesIn(judged).length === 0 && !diff.settings;
     const isCompiled = !options.force && !isRemoval;
-    Refusal.ifProblems(mistakes, isCompiled ? await this.problemsOf(judged, kind === 'rollback') : []);
+    refuseIfAny(mistakes, isCompiled ? await this.problemsOf(judged, kind === 'rollback') : []);
     if (kind !== 'part' || diff.settings) this.routes.checkSettings(table);
     return table;
   }
@@ -99,7 +99,7 @@ export class RouteRules implements Rules {
   /** Throws for a file with mistakes of its own, and names the compiler's problems with them. */
   async tableIn({ routes, settings, mistakes }: RouteFile): Promise<{ routes: unknown[] } & WrittenSettings> {
     const table = { routes, ...settings };
-    if (mistakes.length > 0) Refusal.ifProblems(mistakes, await this.problemsOf(table));
+    if (mistakes.length > 0) refuseIfAny(mistakes, await this.problemsOf(table));
     return table;
   }
 
@@ -111,7 +111,7 @@ export class RouteRules implements Rules {
   /** A table that names no setting keeps the stored ones, so that a script that knows of none cannot drop authentication. */
   private tableOf({ kind, value = [], stored }: Proposal): StoredTable {
     const { maxRoutes } = this.settings;
-    Refusal.ifTooMany(routesIn(value), maxRoutes);
+    refuseIfTooMany(routesIn(value), maxRoutes);
     // Where nothing in a list is a route, what each item lacks says more.
     const objection = kind === 'rollback' || !isTable(value) ? whyNotATable(value, maxRoutes) : undefined;
     if (objection) throw refusal(422, `That cannot be used: ${objection}.`);

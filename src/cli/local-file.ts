@@ -2,7 +2,7 @@ import { parseAside, readFileBytes, warnOf } from '#admin';
 import { formatOfFile } from '../admin/clients/gateway-client.js';
 import { DEFAULT_LIMITS, type FileLimits } from '../route-files/file-text.js';
 import { FILE_PARSER } from '../route-files/parse-job.js';
-import { firstFew, Refusal } from '../route-files/refusal.js';
+import { firstFew, refuseIfAny } from '../route-files/problems.js';
 import type { RouteFile } from '../route-files/route-file.js';
 import {
   compileTable,
@@ -41,7 +41,7 @@ function problemsOf({ routes, settings: written = {} }: RouteFile, vocabulary?: 
 /** The table in a file. Whether it compiles is for the gateway to say, unless the file is refused anyway. */
 export async function readTable(file: string, flags: FileFlags): Promise<object> {
   const content = await read(file, flags);
-  if (content.mistakes.length > 0) Refusal.ifProblems(content.mistakes, problemsOf(content));
+  if (content.mistakes.length > 0) refuseIfAny(content.mistakes, problemsOf(content));
   return { routes: content.routes, ...content.settings };
 }
 
@@ -50,6 +50,6 @@ export async function checkRoutes(file: string, { plugin, ...flags }: FileFlags 
   const vocabulary = plugin && (await (await import('../plugins/load-plugins.js')).offlineVocabulary(plugin));
   const content = await read(file, flags);
   warnOf(firstFew(findWarnings(content.routes, vocabulary).map(describeProblem)));
-  Refusal.ifProblems(content.mistakes, problemsOf(content, vocabulary));
+  refuseIfAny(content.mistakes, problemsOf(content, vocabulary));
   return content.routes;
 }

@@ -1,7 +1,7 @@
 // The parsing of routes, as jobs that a worker thread can take.
 import { AS_WRITTEN, decodeText, type Parser, readValue, warningsAboutYaml } from '#admin';
 import { type FileFormat, type FileLimits, parseDocuments, textLimitsOf, withPlainTokens } from './file-text.js';
-import { Refusal } from './refusal.js';
+import { refuseIfTooMany } from './problems.js';
 import { type FileOptions, readRouteFile, type RouteFile } from './route-file.js';
 
 interface Job<Format> extends FileOptions {
@@ -14,7 +14,7 @@ export const FILE_PARSER: Parser<Job<FileFormat>, RouteFile> = {
   name: 'route file',
   parse({ bytes, format, ...options }) {
     const file = readRouteFile(parseDocuments(bytes, format, options.limits), options);
-    Refusal.ifTooMany(file.routes, options.limits.MAX_ROUTES);
+    refuseIfTooMany(file.routes, options.limits.MAX_ROUTES);
     const aboutYaml = format === 'yaml' ? warningsAboutYaml(withPlainTokens(decodeText(bytes))) : [];
     return { ...file, warnings: [...aboutYaml, ...file.warnings] };
   },

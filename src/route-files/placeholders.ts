@@ -1,8 +1,8 @@
 // Spring's `${name}` and `${name:default}`. The environment of this process is never asked: it is not Spring's, and
 // whoever may write routes could send its secrets to an upstream.
+import { refusal } from '#admin';
 import { isRecord, relaxed } from '../routing/index.js';
 import { BOTH_NAMES } from '../settings/names.js';
-import { Refusal } from './refusal.js';
 
 const MOST_NESTED = 32;
 
@@ -48,7 +48,7 @@ export class Placeholders {
   }
 
   private fillText(text: string, kept?: ReadonlySet<unknown>): string {
-    if (this.depth >= MOST_NESTED) throw new Refusal('invalid', `Placeholders are nested over ${MOST_NESTED} deep.`);
+    if (this.depth >= MOST_NESTED) throw refusal(422, `Placeholders are nested over ${MOST_NESTED} deep.`);
     this.depth++;
     let [filled, done] = ['', 0];
     for (const { index: start } of text.matchAll(/(?<!\\)\$\{/g)) {
@@ -59,10 +59,7 @@ export class Placeholders {
       const value = kept?.has(inner) ? undefined : this.resolve(inner);
       this.charactersLeft -= value?.length ?? 0;
       if (this.charactersLeft < 0)
-        throw new Refusal(
-          'too-large',
-          `With its placeholders filled in, the content is over ${BOTH_NAMES.maxBodyBytes}.`,
-        );
+        throw refusal(413, `With its placeholders filled in, the content is over ${BOTH_NAMES.maxBodyBytes}.`);
       filled += text.slice(done, start) + (value ?? `\${${inner}}`);
       done = end + 1;
     }
@@ -82,7 +79,7 @@ export class Placeholders {
   private valueOf(name: string): string | undefined {
     if (this.values.has(name)) return this.values.get(name);
     if (this.resolving.includes(name)) {
-      throw new Refusal('invalid', `The placeholder \${${name}} is defined by itself. Give it a value, as with --var.`);
+      throw refusal(422, `The placeholder \${${name}} is defined by itself. Give it a value, as with --var.`);
     }
     const written = this.variables.get(name) ?? this.variables.get(asVariable(name)) ?? this.inFile(name);
     this.resolving.push(name);

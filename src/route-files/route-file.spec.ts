@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { yaml } from '#admin';
 import { DEFAULT_LIMITS, parseDocuments } from './file-text.js';
-import { Refusal } from './refusal.js';
+import { refuseIfAny } from './problems.js';
 import { readRouteFile } from './route-file.js';
 
 const parse = (text: string | Buffer, format: 'yaml' | 'json' = 'yaml', limits = DEFAULT_LIMITS) =>
   parseDocuments(Buffer.from(text), format, limits);
 function routesIn(documents, profile?: string) {
   const { routes, mistakes } = readRouteFile(documents, { profile });
-  Refusal.ifProblems(mistakes);
+  refuseIfAny(mistakes);
   return routes;
 }
 const read = (text: string | Buffer, profile?: string) => routesIn(parse(text), profile);

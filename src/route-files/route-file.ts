@@ -1,3 +1,4 @@
+import { refusal } from '#admin';
 import { fromJeecg } from '../jeecg/import-routes.js';
 import {
   capturedIn,
@@ -10,7 +11,7 @@ import {
 } from '../routing/index.js';
 import { DEFAULT_LIMITS, type FileLimits } from './file-text.js';
 import { Placeholders } from './placeholders.js';
-import { firstFew, Refusal } from './refusal.js';
+import { firstFew } from './problems.js';
 import { type FileSection, overlay, sectionOf } from './sections.js';
 import { aboutFilterOrder } from './spring-filter-order.js';
 import type { Notice } from './spring-notices.js';
@@ -38,7 +39,7 @@ export interface FileOptions {
 
 /**
  * Reads the documents of a file: a bare list, `{ routes }` with any settings, or a Spring application's. Only an explicit
- * empty list, or discovery, gives a table without routes. Throws a `Refusal` if there is no telling which routes are meant.
+ * empty list, or discovery, gives a table without routes. Throws if there is no telling which routes are meant.
  */
 export function readRouteFile(documents: readonly unknown[], options: FileOptions = {}): RouteFile {
   const all = documents.map(imported).map(sectionOf);
@@ -81,7 +82,7 @@ function imported(document: unknown): unknown {
   try {
     return fromJeecg(document);
   } catch (error) {
-    throw new Refusal('invalid', `JeecgBoot's route table cannot be imported: ${(error as Error).message}.`);
+    throw refusal(422, `JeecgBoot's route table cannot be imported: ${(error as Error).message}.`);
   }
 }
 
@@ -113,11 +114,11 @@ function listIn(sections: FileSection[], isOptional: boolean): { list: unknown[]
   const listing = sections.filter(({ lists }) => lists.length > 0);
   const last = listing.at(-1);
   const [first, ...others] = (last && isConditional(last) ? [last] : listing).flatMap(({ lists }) => lists);
-  if (others.length > 0) throw new Refusal('invalid', 'There is more than one list of routes. Join them into one.');
+  if (others.length > 0) throw refusal(422, 'There is more than one list of routes. Join them into one.');
   const list = first?.list ?? (isOptional ? [] : undefined);
   if (Array.isArray(list)) return { list, isSpring: first?.isSpring ?? true };
-  throw new Refusal(
-    'invalid',
+  throw refusal(
+    422,
     'Found no list of routes. Expected a list, "routes:" with a list, or an application.yml with ' +
       'spring.cloud.gateway.server.webflux.routes. To remove every route, give the empty list [].',
   );

@@ -1,7 +1,7 @@
 // Sorts what one document of a file says into routes, settings and the rest.
 import { distance } from 'fastest-levenshtein';
+import { refusal } from '#admin';
 import { isRecord, relaxed, SETTING_NAMES, type WrittenSettings } from '../routing/index.js';
-import { Refusal } from './refusal.js';
 import { aboutGatewaySetting, aboutOtherSetting, isGatewaySetting, type Notice } from './spring-notices.js';
 import { conditionsIn, type Section } from './spring-profiles.js';
 import { nest, type PathValue, type Property, propertiesOf, relativeTo } from './spring-properties.js';
@@ -33,10 +33,10 @@ export function sectionOf(document: unknown): FileSection {
   };
   if (Array.isArray(document)) section.lists.push({ list: document, isSpring: false });
   if (!isRecord(document)) return section;
-  if (document.loaded === false) throw new Refusal('invalid', 'This came from an instance that had no table yet.');
+  if (document.loaded === false) throw refusal(422, 'This came from an instance that had no table yet.');
   // YAML takes such a comment for the start of the next key, which may be a setting.
   if (Object.keys(document).some((key) => /^\/[/*]/.test(key))) {
-    throw new Refusal('invalid', 'A comment starts with #, not with // or /*.');
+    throw refusal(422, 'A comment starts with #, not with // or /*.');
   }
 
   const { routes: plain, ...rest } = document;

@@ -1,6 +1,6 @@
 // Which documents of a file count, and what a placeholder finds in them.
+import { refusal } from '#admin';
 import { relaxed } from '../routing/index.js';
-import { Refusal } from './refusal.js';
 import type { Property } from './spring-properties.js';
 
 const ON_PROFILE = /^spring\.(?:profiles|config\.activate\.onprofile)(?:\.\d+)?$/;
@@ -62,7 +62,7 @@ function platformOf(fill: Fill): string | undefined {
   const name = String(fill(`\${${PLATFORM}}`));
   if (isUnfilled(name)) return undefined;
   if (PLATFORMS.some((known) => relaxed(known) === relaxed(name))) return relaxed(name);
-  throw new Refusal('invalid', `${PLATFORM} is "${name}", and must be one of ${PLATFORMS.join(', ')}.`);
+  throw refusal(422, `${PLATFORM} is "${name}", and must be one of ${PLATFORMS.join(', ')}.`);
 }
 
 /** The list that each document gives for `spring.profiles.<name>`, for those that give one. */
@@ -76,10 +76,7 @@ function listsOf(sections: readonly Section[], name: string, fill: Fill): string
 
 function holds(condition: string, active: readonly string[]): boolean {
   if (/[()]/.test(condition)) {
-    throw new Refusal(
-      'invalid',
-      `The profile expression "${condition}" is not supported. Write it without parentheses.`,
-    );
+    throw refusal(422, `The profile expression "${condition}" is not supported. Write it without parentheses.`);
   }
   const isTrue = (term: string): boolean => active.includes(term.replace('!', '').trim()) !== term.includes('!');
   return condition.split('|').some((part) => part.split('&').every(isTrue));
@@ -142,7 +139,7 @@ export class Profiles {
     const platform = this.hasProfile(section) ? section.platform : this.decidingPlatform;
     if (platform === undefined) throw this.chooseProfile('The routes depend on the Spring profile');
     const remedy = `Give a value, as with --var ${PLATFORM}=${platform}, or =none`;
-    throw new Refusal('invalid', `The routes depend on the cloud platform. ${remedy}.`);
+    throw refusal(422, `The routes depend on the cloud platform. ${remedy}.`);
   }
 
   private isOnPlatform({ platform }: Section): boolean | undefined {
@@ -155,7 +152,7 @@ export class Profiles {
     return profiles.length === 0 || (active && profiles.some((condition) => holds(condition, active)));
   }
 
-  private chooseProfile(cause: string): Refusal {
-    return new Refusal('invalid', `${cause}. Choose one, as with --profile: ${[...this.known].join(', ')}.`);
+  private chooseProfile(cause: string): Error {
+    return refusal(422, `${cause}. Choose one, as with --profile: ${[...this.known].join(', ')}.`);
   }
 }

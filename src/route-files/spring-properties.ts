@@ -1,6 +1,6 @@
 // Spring reads a YAML document as flat properties, so `a: {b: 1}`, `a.b: 1` and `a[b]: 1` all say the same.
+import { refusal } from '#admin';
 import { isRecord, relaxed } from '../routing/index.js';
-import { Refusal } from './refusal.js';
 
 export interface Property {
   /** As written, for messages. */
@@ -46,7 +46,7 @@ export const relativeTo = (key: string, { name, path, key: whole, value }: Prope
 /** Builds the value that entries describe. Numbered members make a list. `where` names it in messages. */
 export function nest(entries: PathValue[], where: string, keepsCase = false): unknown {
   const whole = entries.find(([path]) => path.length === 0);
-  if (whole && entries.length > 1) throw new Refusal('invalid', `${where} is set twice. Keep one.`);
+  if (whole && entries.length > 1) throw refusal(422, `${where} is set twice. Keep one.`);
   if (whole) return VERBATIM.test(where) ? whole[1] : expand(whole[1], where);
 
   const groups = new Map<string, PathValue[]>();

@@ -21,7 +21,7 @@ import { RELEASE } from '../settings/release.js';
 import type { Profile } from '../settings/profile.js';
 import { SETTINGS, type Settings } from '../settings/settings.js';
 import { LastGoodRoutes } from './last-good-routes.js';
-import { firstFew, Refusal } from '../route-files/refusal.js';
+import { firstFew, refusalOf } from '../route-files/problems.js';
 import { diffTables, summarizeDiff } from './route-diff.js';
 import { routesIn, settingsIn, type StoredTable, whyNotATable } from './table-shape.js';
 
@@ -109,10 +109,10 @@ export class RouteStore {
     return { table, settingProblems };
   }
 
-  /** Throws a `Refusal` if the settings of a table that is about to be written are bad. */
+  /** Throws if the settings of a table that is about to be written are bad. */
   checkSettings(value: StoredTable): void {
     const settings = TableSettings.compile(settingsIn(value), this.context);
-    if (Array.isArray(settings)) throw Refusal.of(settings);
+    if (Array.isArray(settings)) throw refusalOf(settings);
   }
 
   /** Throws for bad ones. No route may serve without them, so they cost the whole table. */
@@ -122,7 +122,7 @@ export class RouteStore {
     const settings = TableSettings.compile(written, { ...this.context, services: () => this.services, isStored: true });
     if (!Array.isArray(settings)) return settings;
     this.logPlacesOf(settings);
-    throw Refusal.of(settings);
+    throw refusalOf(settings);
   }
 
   /** Never their messages, which may quote a secret. */
