@@ -22,7 +22,7 @@ import { GatewaysController, StatusController } from './fleet.controller.js';
 import { MatchController } from './match.controller.js';
 import { gatewayOpenApi } from './openapi.js';
 import { GatewayDocuments } from './gateway-documents.js';
-import { ProbesController } from './probes.controller.js';
+import { MonitoringController } from './monitoring.controller.js';
 import { GatewayProblemFilter } from './problem.filter.js';
 import { RefusalLog } from './refusal-log.js';
 import { NamedDocuments } from './named-documents.js';
@@ -58,7 +58,7 @@ function authenticatorOf(settings: AdminSettings, { documents }: GatewayDocument
     GatewaysController,
     StatusController,
     MatchController,
-    ProbesController,
+    MonitoringController,
     ListingController,
     DocumentController,
     WebhooksController,

@@ -1,7 +1,8 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Rollout } from 'nestjs-redis-broadcast';
 import type { HeldDocument, Scope } from '#admin';
-import { type DocumentName, Rollouts } from '../rollouts/rollouts.js';
+import type { DocumentName } from '../rollouts/document-names.js';
+import { RolloutLog } from '../rollouts/rollout-log.js';
 import { firstFew } from '../route-files/problems.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
@@ -25,7 +26,7 @@ export class GatewayDocuments implements Scope {
     services: ServiceDirectory,
     rules: RouteRules,
     @InjectSettings() { nacos }: Settings,
-    private readonly rollouts: Rollouts,
+    private readonly rolloutLog: RolloutLog,
     @Inject(ADMIN_SETTINGS) { approval }: AdminSettings,
   ) {
     this.approval = approval;
@@ -47,5 +48,5 @@ export class GatewayDocuments implements Scope {
   }
 
   readonly onRollout = (key: string, rollout: Rollout): void =>
-    this.rollouts.watch(key === this.keys.routes ? 'routes' : 'services', rollout);
+    this.rolloutLog.watch(key === this.keys.routes ? 'routes' : 'services', rollout);
 }

@@ -18,7 +18,7 @@ import {
   type ServerOptions,
   type Steered,
 } from '#admin';
-import { DOCUMENT_NAMES, type DocumentName, type GatewayRollout } from '../rollouts/rollouts.js';
+import { DOCUMENT_NAMES, type DocumentName, type GatewayRollout } from '../rollouts/document-names.js';
 import { diffTables, type RouteDiff } from '../route-store/route-diff.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { routesIn, settingsIn } from '../route-store/table-shape.js';

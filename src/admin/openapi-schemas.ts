@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { DOCUMENT_SCHEMAS, historyEntry, holder, policy, problem, rollout as anyRollout } from '#admin';
 import type { Explanation } from '../proxy/index.js';
-import { DOCUMENT_NAMES, type GatewayRollout } from '../rollouts/rollouts.js';
+import { DOCUMENT_NAMES, type GatewayRollout } from '../rollouts/document-names.js';
 import type { RouteDiff } from '../route-store/route-diff.js';
 import type { RouteDefinition } from '../routing/index.js';
 import type { GatewayStatus } from './fleet.controller.js';

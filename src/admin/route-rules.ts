@@ -6,11 +6,21 @@ import { firstFew, refuseIfAny, refuseIfTooMany } from '../route-files/problems.
 import type { RouteFile } from '../route-files/route-file.js';
 import { diffTables, type RouteDiff } from '../route-store/route-diff.js';
 import { RouteStore } from '../route-store/route-store.js';
-import { isTable, routesIn, settingsIn, type StoredTable } from '../route-store/table-shape.js';
-import { whyNotATable, withSettingsOf } from '../route-store/table-shape.js';
-import { addedProblems, describeProblem, findMistakes, findSettingMistakes, findWarnings } from '../routing/index.js';
 import {
+  isTable,
+  routesIn,
+  settingsIn,
+  type StoredTable,
+  whyNotATable,
+  withSettingsOf,
+} from '../route-store/table-shape.js';
+import {
+  addedProblems,
+  describeProblem,
+  findMistakes,
+  findSettingMistakes,
   findShadows,
+  findWarnings,
   isRecord,
   type RouteProblem,
   runInSlices,
@@ -112,7 +122,7 @@ export class RouteRules implements Rules {
   private tableOf({ kind, value = [], stored }: Proposal): StoredTable {
     const { maxRoutes } = this.settings;
     refuseIfTooMany(routesIn(value), maxRoutes);
-    // Where nothing in a list is a route, what each item lacks says more.
+    // A written list without one route is left to the compiler, which says what each item lacks.
     const objection = kind === 'rollback' || !isTable(value) ? whyNotATable(value, maxRoutes) : undefined;
     if (objection) throw refusal(422, `That cannot be used: ${objection}.`);
     if (kind !== 'whole') return value as StoredTable;
@@ -130,7 +140,7 @@ export class RouteRules implements Rules {
     return [...settingProblems, ...(onlyAdded ? addedProblems(this.routes.stableTable, table) : table.problems)];
   }
 
-  /** In another order, any route may have come to lie in a shadow. */
+  /** After a reordering, any route may lose its requests to an earlier one, so all are looked at. */
   private async shadowsIn(value: StoredTable, { added, changed, reordered }: RouteDiff): Promise<RouteProblem[]> {
     if (added.length + changed.length === 0 && !reordered) return [];
     const { table } = await this.routes.compileDraft(value);

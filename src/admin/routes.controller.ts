@@ -12,7 +12,7 @@ import {
   RevisionsController,
   type Steered,
 } from '#admin';
-import { DOCUMENT_NAMES, type DocumentName } from '../rollouts/rollouts.js';
+import { DOCUMENT_NAMES, type DocumentName } from '../rollouts/document-names.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { routesIn, settingsIn } from '../route-store/table-shape.js';
 import { idOf, type WrittenSettings } from '../routing/index.js';

@@ -3,9 +3,8 @@ import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { checkRedisTarget } from 'nestjs-redis-broadcast';
 import { z } from 'zod';
-import { WEBHOOK } from '#admin';
+import { parseStages, WEBHOOK } from '#admin';
 import { DEFAULTS } from '../settings/defaults.js';
-import { stageList } from '../settings/stage-list.js';
 import * as values from '../settings/values.js';
 
 const MIB = 1024 * 1024;
@@ -24,6 +23,15 @@ const webOrigin = z
     error: ({ input }) => `"${String(input)}" is not an origin such as https://app.example.com`,
   })
   .transform((text) => new URL(text).origin);
+
+const STAGE = /^(?:0*[1-9]\d*|\d+(?:\.\d+)?%|.*[:*?].*)$/;
+
+const stageList = z
+  .string()
+  .refine((text) => text.split(',').every((stage) => STAGE.test(stage.trim())), {
+    error: 'must be counts, shares or globs over gateway:INSTANCE_ID, such as 1,25%',
+  })
+  .transform(parseStages);
 
 const redisUrl = z.string().superRefine((url, context) => {
   try {

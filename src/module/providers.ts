@@ -4,8 +4,8 @@ import { Webhooks } from '#admin';
 import { EventLog, nestLog } from '../logging/event-log.js';
 import { Metrics } from '../observability/metrics.js';
 import { RedisRateLimits } from '../rate-limits/redis-rate-limits.js';
-import { Observers } from '../rollouts/observers.js';
-import { Rollouts } from '../rollouts/rollouts.js';
+import { RequestTracker } from '../rollouts/request-tracker.js';
+import { RolloutLog } from '../rollouts/rollout-log.js';
 import { FleetFilters } from '../route-store/fleet-filters.js';
 import { LastGoodRoutes } from '../route-store/last-good-routes.js';
 import { RefreshRoutesHandler } from '../route-store/refresh-routes.handler.js';
@@ -24,8 +24,8 @@ export const PROVIDERS: (Type | FactoryProvider)[] = [
   FleetFilters,
   RedisRateLimits,
   ServiceDirectory.provider,
-  Rollouts,
-  Observers,
+  RolloutLog,
+  RequestTracker,
   {
     provide: Webhooks,
     inject: [ConfigStore, RedisConnection, SETTINGS],

@@ -1,6 +1,6 @@
 import { diagnostics, type DiagnosticsChannel } from 'nestjs-redis-broadcast';
 import { Counter, type Registry } from 'prom-client';
-import { DOCUMENT_NAMES, type DocumentName } from '../rollouts/rollouts.js';
+import { DOCUMENT_NAMES, type DocumentName } from '../rollouts/document-names.js';
 
 const STATUSES = ['applied', 'partial', 'failed'];
 

@@ -1,6 +1,6 @@
 import { type Duplex, Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { HeaderList, type UpstreamResponse } from '../routing/index.js';
+import { HeaderList, type ResponseHead } from '../routing/index.js';
 import type { ConnectionPool } from './connection-pool.js';
 import { endToEnd, hasUnknownCoding } from './hop-by-hop.js';
 import type { UpstreamConnection } from './upstream-connection.js';
@@ -36,7 +36,7 @@ export interface BodySink {
 const NO_HEADERS = new HeaderList();
 
 /** One request on one connection, and then its response. */
-export class Attempt implements Dispatcher.DispatchHandler, UpstreamResponse {
+export class Attempt implements Dispatcher.DispatchHandler, ResponseHead {
   status = 0;
   /** The status as the upstream sent it, whatever filters make of `status`. */
   originalStatus = 0;

@@ -29,7 +29,7 @@ export interface FinishedRequest {
   error?: string;
 }
 
-/** Hears of a request's response as it begins. `error`: from 500, after a fallback, or the client has left before it. */
+/** Told once, as the response begins. It is an `error` if its status is 500 or more, it is a fallback's, or the client left first. */
 export interface ObservedRequest {
   end(result: 'ok' | 'error' | 'rejection'): void;
 }
@@ -74,7 +74,6 @@ export interface ProxyOptions {
   requestHeaders?: (request: RouteRequest) => Record<string, string>;
   /** For routes with no `metadata.cors`, and requests with no route. The first that allows the origin applies. */
   defaultCors?: readonly CorsSettings[];
-  /** Asked for when a request begins, and told when it ends, unless the client left before there was an answer. */
   observer?: RequestObserver;
   onRequest?: (done: FinishedRequest) => void;
   onWarning?: Warn;

@@ -5,7 +5,7 @@ import { changedRouteIds, type Route, type RouteRequest, type RouteTable } from 
 
 /** Each signal is one more chance of a false alarm. Beyond this many, neighbours share one. */
 const MOST_CHANGED_SIGNALS = 16;
-/** The stable side's work is divided among these, so they are fewer. */
+/** Each needs a share of the stable gateways' requests to be compared with, so there are fewer of these. */
 const MOST_NEW_SIGNALS = 4;
 const LONGEST_NAME = 100;
 const UNMATCHED = 'requests that the candidate has no route for';
@@ -66,7 +66,7 @@ export class RouteSignals {
 
   onCandidate(request: RouteRequest | undefined, route: Route | undefined): Sample {
     const own = route && (this.changed.get(route.id) ?? this.added.get(route.id));
-    // Another draw by weight says nothing about where this request would have gone.
+    // Matching a weighted route on the stable table would be a new random draw, and so tell nothing.
     if (own || route?.share) return { signal: own };
     const former = routeIn(this.stable, request);
     const signal = former && this.changed.get(former.id);

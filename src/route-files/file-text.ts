@@ -33,7 +33,7 @@ export function textLimitsOf({ MAX_ROUTES, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPT
 /** A value that starts with Maven's `@name@`. That is not YAML, but Spring sees the file only after the build. */
 const BUILD_TOKEN = /(?<=[:-][ \t]{1,80})@([\w.-]+)@/g;
 
-/** A text with the same lines that any reader of YAML takes, if `parseDocuments` takes this one. */
+/** Makes such a text valid YAML, with each line where it was, so that warnings name the right lines. */
 export const withPlainTokens = (text: string): string => text.replace(BUILD_TOKEN, '$1');
 
 /** A route's arguments are text, so they are read as they are written. */

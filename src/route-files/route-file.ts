@@ -57,7 +57,9 @@ export function readRouteFile(documents: readonly unknown[], options: FileOption
   const settings = { ...spring.settings, ...Object.fromEntries(own.map(([name, value]) => [name, fill(value)])) };
   const { list, isSpring } = listIn(sections, spring.settings.discovery !== undefined);
   const notices = [...sections.flatMap((one) => one.notices), ...spring.notices];
-  const listed = (isSpring ? withoutBuildTokens(list) : list).map((route) => withValues(route, placeholders, isSpring));
+  const listed = (isSpring ? withTokensAsPlaceholders(list) : list).map((route) =>
+    withValues(route, placeholders, isSpring),
+  );
   const routes = isSpring ? fromSpringRoutes(listed, notices) : listed;
 
   for (const [field] of own.filter(([name]) => name in spring.settings)) {
@@ -125,7 +127,7 @@ function listIn(sections: FileSection[], isOptional: boolean): { list: unknown[]
 }
 
 /** Maven would put a value in for each `@name@`, so it needs one here too. */
-const withoutBuildTokens = (routes: unknown[]): unknown[] =>
+const withTokensAsPlaceholders = (routes: unknown[]): unknown[] =>
   JSON.parse(JSON.stringify(routes).replace(/@([\w.-]{1,200})@/g, '$${$1}')) as unknown[];
 
 /** A `${name}` that `whole` captures is no placeholder. */

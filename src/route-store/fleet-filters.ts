@@ -4,7 +4,7 @@ import { VOCABULARY } from '../plugins/vocabulary.js';
 import { BUILT_IN, type Vocabulary } from '../routing/index.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
 
-/** Redis may have been away, or have lost the list. */
+/** The names are added again this often, since Redis may have been away, or have lost the list. */
 const ANNOUNCE_MS = 5000;
 
 /** The names of the filters that any gateway of the fleet has ever added. They tell a missing plugin from a misspelling. */

@@ -9,20 +9,20 @@ type Document<Value> = Pick<LiveDocument<Value>, 'value' | 'stableValue' | 'stat
 export class InForce<Value extends object, Built> {
   private readonly built = new WeakMap<Value, Built>();
   private whileOpening?: Built;
-  private hasBegun = false;
+  private isLoaded = false;
 
   /** There is no document until it has been opened, which applies its first value. */
   constructor(private readonly document: () => Document<Value> | undefined) {}
 
   get current(): Built | undefined {
     const document = this.document();
-    return document ? this.unlessGuess(document, document.value) : this.whileOpening;
+    return document ? this.builtOnceLoaded(document, document.value) : this.whileOpening;
   }
 
   /** It differs from `current` only on a canary. */
   get stable(): Built | undefined {
     const document = this.document();
-    return document ? this.unlessGuess(document, document.stableValue) : this.whileOpening;
+    return document ? this.builtOnceLoaded(document, document.stableValue) : this.whileOpening;
   }
 
   of(value: Value): Built | undefined {
@@ -34,9 +34,12 @@ export class InForce<Value extends object, Built> {
     this.whileOpening = this.document() ? undefined : built;
   }
 
-  /** `initial` is also applied to go back from a refused value. It is in force only once the key is known to be absent. */
-  private unlessGuess(document: Document<Value>, value: Value): Built | undefined {
-    this.hasBegun ||= document.status.revision > 0 || !['waiting', 'failed'].includes(document.status.state);
-    return this.hasBegun ? this.built.get(value) : undefined;
+  /**
+   * Until a document has loaded, its value is the empty `initial`, which `apply` may have built too. To serve that would
+   * answer 404 for routes that exist, so it counts only once the key is known to be absent.
+   */
+  private builtOnceLoaded(document: Document<Value>, value: Value): Built | undefined {
+    this.isLoaded ||= document.status.revision > 0 || !['waiting', 'failed'].includes(document.status.state);
+    return this.isLoaded ? this.built.get(value) : undefined;
   }
 }

@@ -11,7 +11,7 @@ import { compileTable, idOf, isSameJson, messageOf, type RouteTable, type Vocabu
 import { InjectSettings, type Settings } from '../settings/settings.js';
 import { routesIn, type StoredTable, whyNotATable } from './table-shape.js';
 
-/** A table is waiting to be applied meanwhile. */
+/** Bounds the search of the history, because the new table is not applied until it ends. */
 const SEARCH_MS = 5000;
 const NO_NOTES = '[]';
 
@@ -71,7 +71,7 @@ export class LastGoodRoutes {
     await saving.catch((error) => this.warn(error));
   }
 
-  /** Goes back as a gateway that ran all along went forward: a route that was removed or turned off starts afresh. */
+  /** Stops at a revision where the route was missing or disabled, as a gateway that ran all along forgot it there. */
   private async searchHistory(
     document: StoredDocument<StoredTable>,
     revision: number,

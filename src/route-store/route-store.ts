@@ -115,7 +115,7 @@ export class RouteStore {
     if (Array.isArray(settings)) throw refusalOf(settings);
   }
 
-  /** Throws for bad ones. No route may serve without them, so they cost the whole table. */
+  /** Throws if they are bad. They may hold the routes' guard, so no route of that table may serve without them. */
   private settingsOf(value: StoredTable): TableSettings {
     const [written, inForce] = [settingsIn(value), this.stableTable?.settings];
     if (inForce && isSameJson(inForce.written, written)) return inForce;
@@ -199,8 +199,9 @@ export class RouteStore {
   ): Promise<string[]> {
     if (!this.tables.of(value)) {
       const { table: compiled, ms } = await this.compile(value, signal);
-      const hasSkipped = this.document && !candidate && (!this.knowsLastGood || this.isBeyondNext(revision));
-      const table = await this.withStandIns(hasSkipped ? await this.withLastGood(compiled, revision) : compiled);
+      // A revision that this gateway has not seen may have the last good version of a bad route.
+      const needsHistory = this.document && !candidate && (!this.knowsLastGood || this.skipsRevisionsTo(revision));
+      const table = await this.withStandIns(needsHistory ? await this.withLastGood(compiled, revision) : compiled);
       signal.throwIfAborted();
       this.tables.add(value, { table, ms, by, summary });
       this.draft = undefined;
@@ -227,7 +228,7 @@ export class RouteStore {
     if (!candidate) await this.lastGood.note(table);
   }
 
-  private isBeyondNext(revision: number): boolean {
+  private skipsRevisionsTo(revision: number): boolean {
     return revision !== this.document.revision && revision !== this.document.revision + 1;
   }
 
@@ -247,7 +248,10 @@ export class RouteStore {
     return lastGood.size === 0 ? table : this.recompile(table, lastGood);
   }
 
-  /** A last good version is held back for any unknown filter, until the fleet's filters show that to be a mere mistake. */
+  /**
+   * A bad route that names an unknown filter answers 503, since that may be a guard which only other gateways have. If no
+   * gateway has it, it is a misspelling, and the route's last good version may serve.
+   */
   private async withStandIns(table: RouteTable): Promise<RouteTable> {
     const heldBack = [...table.badEntries].filter(([, { good, route }]) => good && route !== good.route);
     const fleetFilters = heldBack.length > 0 && (await this.fleetFilters.names());

@@ -1,4 +1,4 @@
-export { AddressRanges, plainAddress } from './http/addresses.js';
+export { AddressRanges, isAddressOrRange, plainAddress } from './http/addresses.js';
 export { CorsPolicy, type CorsSettings } from './http/cors.js';
 export { defineFactory, filterNamesIn, readableSteps, type Step } from './definition/factory.js';
 export { describeProblem, messageOf, type RouteProblem } from './definition/problem.js';
@@ -6,11 +6,12 @@ export { idOf, resemblesRoute, type RouteDefinition } from './definition/route-d
 export { isSameJson } from './definition/same-json.js';
 export { flagIn, isRecord, relaxed } from './definition/values.js';
 export { Exchange, type Warn } from './http/exchange.js';
-export { asGuard, asPossibleGuard, type Outcome, type UpstreamResponse } from './filters/filter.js';
+export { asGuard, asPossibleGuard } from './filters/filter.js';
 export { digest } from './filters/key-resolvers.js';
 export type { Allowance, RateLimit, RateLimitStore } from './filters/token-buckets.js';
 export { HeaderList } from './http/header-list.js';
 export { isNameAmong, isSameName } from './http/header-names.js';
+export type { Outcome, ResponseHead } from './http/outcome.js';
 export { BadRequestError, Reply } from './http/reply.js';
 export { RouteRequest } from './http/route-request.js';
 export { encodeUnprintable } from './http/url-text.js';

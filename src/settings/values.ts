@@ -1,7 +1,6 @@
 // The kinds of value that both the module's options and the environment have.
-import { isIP } from 'node:net';
-import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
+import { isAddressOrRange } from '../routing/index.js';
 import { SHORTEST_SECRET } from './defaults.js';
 
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -10,10 +9,6 @@ export function whole(least: number, most: number): z.ZodNumber {
   const error = `must be a whole number from ${least} to ${most}`;
   return z.number({ error }).int({ error, abort: true }).min(least, { error }).max(most, { error });
 }
-
-/** ipaddr.js alone would take `10/8`, and read it as 0.0.0.10/8. */
-const isAddressOrRange = (text: string): boolean =>
-  isIP(text.replace(/\/\d+$/, '')) !== 0 && (!text.includes('/') || ipaddr.isValidCIDR(text));
 
 export const cidr = z.string().refine(isAddressOrRange, {
   error: ({ input }) => `"${String(input)}" is not an address or a CIDR such as 10.0.0.0/8`,

@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { EventLog } from '../logging/event-log.js';
 import { Metrics } from '../observability/metrics.js';
 import { type Explanation, ProxyServer, type TrialRequest } from '../proxy/index.js';
-import { Observers } from '../rollouts/observers.js';
+import { RequestTracker } from '../rollouts/request-tracker.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { ServiceDirectory } from '../services/service-directory.js';
 import { InjectSettings, type Settings } from '../settings/settings.js';
@@ -20,14 +20,14 @@ export class Traffic {
     private readonly routes: RouteStore,
     services: ServiceDirectory,
     metrics: Metrics,
-    observers: Observers,
+    tracker: RequestTracker,
     events: EventLog,
   ) {
     this.proxy = new ProxyServer({
       ...proxyOptions(settings),
       table: () => routes.table,
       services,
-      observer: observers.observe,
+      observer: tracker.observe,
       onRequest: (request) => {
         metrics.countRequest(request.routeId, request.status, request.ms);
         if (settings.accessLog) events.info(request, 'Request');

@@ -1,6 +1,6 @@
 import type { AdminClient, Call, ChangeOptions, Holder, RevisionOptions, RevisionsApi } from '#admin';
 import type { Explanation, TrialRequest } from '../../proxy/index.js';
-import type { GatewayRollout } from '../../rollouts/rollouts.js';
+import type { GatewayRollout } from '../../rollouts/document-names.js';
 import type { RouteDiff } from '../../route-store/route-diff.js';
 import type { WrittenSettings } from '../../routing/index.js';
 import type { GatewayStatus } from '../fleet.controller.js';

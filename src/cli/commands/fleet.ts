@@ -18,7 +18,7 @@ import {
   type Subjects,
 } from '#admin';
 import { rollbackTo } from '../../admin/clients/gateway-client.js';
-import type { GatewayRollout } from '../../rollouts/rollouts.js';
+import type { GatewayRollout } from '../../rollouts/document-names.js';
 import type { RouteDiff } from '../../route-store/route-diff.js';
 import { adminTarget, gateway } from '../admin-target.js';
 import { renderDiff } from '../render.js';

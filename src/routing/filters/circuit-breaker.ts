@@ -1,10 +1,11 @@
 import { duration, flag, integer, list, optional, parsed, refuse, status, text } from '../definition/values.js';
 import type { Exchange } from '../http/exchange.js';
 import { HeaderList } from '../http/header-list.js';
+import type { Outcome, Upstream } from '../http/outcome.js';
 import { Reply } from '../http/reply.js';
 import { PLACES, template } from '../patterns/template.js';
 import { type CallResult, Circuit } from './circuit.js';
-import { defineFilter, type Outcome, type Upstream } from './filter.js';
+import { defineFilter } from './filter.js';
 
 const OPEN = new Reply(503, 'The upstream keeps failing, so it is not being called for now.', {
   failure: 'the circuit is open',

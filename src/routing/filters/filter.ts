@@ -4,8 +4,6 @@ import type { Exchange } from '../http/exchange.js';
 import type { Hooks } from './hooks.js';
 import type { RateLimitStore } from './token-buckets.js';
 
-export type { Outcome, ResponseHead, Upstream, UpstreamResponse } from '../http/outcome.js';
-
 export interface Filter extends Hooks<Exchange> {
   /** Set if `request` ends every request, so that the route has no upstream whatever its `uri` says. */
   readonly alwaysReplies?: boolean;

@@ -11,8 +11,9 @@ import {
   refuse,
   status,
 } from '../definition/values.js';
+import type { Outcome } from '../http/outcome.js';
 import { Reply } from '../http/reply.js';
-import { defineFilter, type Outcome } from './filter.js';
+import { defineFilter } from './filter.js';
 
 const SERIES = ['INFORMATIONAL', 'SUCCESSFUL', 'REDIRECTION', 'CLIENT_ERROR', 'SERVER_ERROR'];
 const LONGEST_PAUSE_MS = 2 ** 30;

@@ -3,14 +3,18 @@ import ipaddr from 'ipaddr.js';
 
 type Range = [ipaddr.IPv4 | ipaddr.IPv6, number];
 
+function asCidr(text: string): string {
+  return text.includes('/') ? text : `${text}/${isIP(text) === 4 ? 32 : 128}`;
+}
+
+/** ipaddr.js alone would also take `10/8`, and read it as 0.0.0.10/8. */
+export const isAddressOrRange = (text: string): boolean =>
+  isIP(text.replace(/\/.*/s, '')) !== 0 && ipaddr.isValidCIDR(asCidr(text));
+
 function parseRange(text: string): Range {
-  const [address = '', bits] = text.trim().split('/');
-  const cidr = bits === undefined ? `${address}/${isIP(address) === 4 ? 32 : 128}` : text.trim();
-  // ipaddr.js alone would also take "10" or "0x7f.1" for an address.
-  if (!isIP(address) || !ipaddr.isValidCIDR(cidr)) {
+  if (!isAddressOrRange(text.trim()))
     throw new Error(`"${text}" is not an IP address or a CIDR range such as 10.0.0.0/8`);
-  }
-  return ipaddr.parseCIDR(cidr);
+  return ipaddr.parseCIDR(asCidr(text.trim()));
 }
 
 /** An address without the port, brackets or IPv4-in-IPv6 prefix that sockets and proxies put around it. */

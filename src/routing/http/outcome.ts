@@ -7,11 +7,8 @@ export interface ResponseHead {
   readonly headers: HeaderList;
 }
 
-/** An upstream's response, whose body has not been passed on yet. */
-export type UpstreamResponse = ResponseHead;
-
-/** How a call to the upstream ended. */
-export type Outcome = UpstreamResponse | Reply;
+/** How a call to the upstream ended: with its response, whose body has not been passed on yet, or with the gateway's own. */
+export type Outcome = ResponseHead | Reply;
 
 /** The rest of the way to the upstream. */
 export interface Upstream {

@@ -33,7 +33,7 @@ function placeholders(definition: Definition, json: string): Finding[] {
   );
 }
 
-/** `#{id}` is a sign before a capture, and RequestRateLimiter knows its beans. */
+/** Finds SpEL. `#{id}` is none, but a `#` before a captured value, and RequestRateLimiter reads `#{@name}` itself. */
 function expressions(definition: Definition, json: string): Finding[] {
   if (!json.includes('#{')) return [];
   return [...readableSteps(definition, 'predicates'), ...readableSteps(definition, 'filters')]

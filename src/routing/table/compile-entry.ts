@@ -14,7 +14,7 @@ import type { RouteTable } from './route-table.js';
 export interface CompileOptions extends RouteContext {
   /** The table in force. Its unchanged routes are reused with their state, and it is not altered. */
   previous?: RouteTable;
-  /** A table that has served nothing. Its routes save compiling those that are the same. */
+  /** A table that was compiled only to be checked. Where a definition is the same, its route is reused. */
   draft?: RouteTable;
   /** By id, the last good definitions of bad routes, in place of what `previous` knows. `undefined` stands for none. */
   lastGood?: ReadonlyMap<string, unknown>;

@@ -4,7 +4,7 @@ import { isRecord, relaxed } from '../definition/values.js';
 import type { Predicate } from '../predicates/predicate.js';
 import type { Vocabulary } from '../vocabulary.js';
 
-/** What a route keeps requests from, beyond what the default filters keep from every route. */
+/** The checks of a route's own filters. Those of the default filters are left out, since every route has them. */
 export interface Guard {
   /** One text for each check that a request must pass. Equal texts are the same check. */
   checks: readonly string[];

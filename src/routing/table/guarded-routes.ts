@@ -56,7 +56,7 @@ export class GuardedRoutes {
     return new GuardedRoutes(yield* this.index.edited(leaving, coming), this.size - leaving.length + coming.length);
   }
 
-  /** `taker` is the route that the reading has as it is spelt. A guard that comes after it was not meant for the reading. */
+  /** `taker` is the route that takes the reading exactly as it is spelt. Guarded routes that come after it do not count. */
   private meets(reading: RouteRequest, taker: ServingEntry | undefined, counts: (route: Route) => boolean): boolean {
     const candidates = this.index.candidates(reading.foldedSegments, reading);
     const portless = this.index.hasHosts && withoutPort(reading);

@@ -1,7 +1,8 @@
 import type { Destination } from '../definition/route-definition.js';
-import type { Filter, Outcome, ResponseHead, Upstream } from '../filters/filter.js';
+import type { Filter } from '../filters/filter.js';
 import type { CorsPolicy } from '../http/cors.js';
 import type { Exchange } from '../http/exchange.js';
+import type { Outcome, ResponseHead, Upstream } from '../http/outcome.js';
 import type { Reply } from '../http/reply.js';
 import { refuseDotSegments } from '../http/url-text.js';
 import type { Predicate } from '../predicates/predicate.js';

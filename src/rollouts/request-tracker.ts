@@ -9,7 +9,7 @@ import { RouteSignals, serviceSignals } from './signals.js';
 
 /** Tells the two documents how each request goes, for their rollouts to judge by. */
 @Injectable()
-export class Observers {
+export class RequestTracker {
   private readonly routeSignals = new WeakMap<RouteTable, RouteSignals>();
   private readonly serviceSignals = new WeakMap<object, Map<string, string>>();
 

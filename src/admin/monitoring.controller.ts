@@ -9,7 +9,7 @@ import { Traffic } from '../traffic/traffic.js';
 /** What an orchestrator and Prometheus ask for. */
 @Public()
 @Controller()
-export class ProbesController {
+export class MonitoringController {
   constructor(
     private readonly traffic: Traffic,
     private readonly metrics: Metrics,

@@ -1,16 +1,12 @@
 import { Injectable } from '@nestjs/common';
-import type { Rollout, RolloutStatus } from 'nestjs-redis-broadcast';
+import type { Rollout } from 'nestjs-redis-broadcast';
 import { distinctUntilChanged } from 'rxjs';
 import { EventLog } from '../logging/event-log.js';
-
-export const DOCUMENT_NAMES = ['routes', 'services'] as const;
-export type DocumentName = (typeof DOCUMENT_NAMES)[number];
-
-export type GatewayRollout = RolloutStatus & { document: DocumentName };
+import type { DocumentName, GatewayRollout } from './document-names.js';
 
 /** Logs each step of the rollouts that this instance begins. */
 @Injectable()
-export class Rollouts {
+export class RolloutLog {
   constructor(private readonly log: EventLog) {}
 
   watch(name: DocumentName, rollout: Rollout): void {
