@@ -1,6 +1,12 @@
 // Each sample is as the release that introduced its format stores it. Never edit one: add a folder for a new format.
+import { hash } from 'node:crypto';
 import { cpSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { BroadcastHistory, WorkQueue } from 'nestjs-redis-broadcast';
+import { BroadcastAdminModule } from 'nestjs-redis-broadcast/admin';
+import { shell } from '../operating/shell.js';
+import { startOps, TOKENS } from '../operating/shop.js';
 import { eventually } from '../support/eventually.js';
 import { startGateway } from '../support/gateway.js';
 import { startUpstream } from '../support/http.js';
@@ -185,5 +191,70 @@ describe('format 3', () => {
     const value = { host: 'db', password: 'second 北京', replicas: [{ 'log.in': { pin: 7 } }] };
     expect([db.value, db.status]).toMatchObject([value, { state: 'applied', revision: 2, errors: [] }]);
     expect([(await db.rollback(1)).revision, db.value]).toEqual([3, { ...value, password: 'first' }]);
+  });
+});
+
+describe("format 3 of the admin's keys", () => {
+  async function adminOn(url: string, settings: object = {}) {
+    const admin = BroadcastAdminModule.register({ documents: ['*'], tokens: TOKENS, ...settings });
+    const { call } = await startOps(url, [admin], undefined, { namespace: 'eu' });
+    return async (method: string, path: string, body?: object) => (await call(method, `/config${path}`, body)).json;
+  }
+
+  test('the record of an apply tells its fields from those of others, also after a rollout or a loss', async () => {
+    const { url } = await redisWith('3/applied');
+    const { store } = await startInstance(url, 'new', { namespace: 'eu' });
+    await Promise.all(['plain', 'aborted', 'lost', 'purged'].map((key) => store.open(key)));
+    const call = await adminOn(url);
+    const apply = (key: string, value: object) => call('PUT', `/documents/${key}?apply=true`, value);
+    // Each was applied as { on: true, pool: { size: 1 } }, and someone has turned it off since.
+    for (const key of ['plain', 'aborted']) {
+      expect((await apply(key, { on: true, pool: { size: 3 } })).detail).toContain('has changed on in another way');
+      expect((await apply(key, { on: false, pool: { size: 3 } })).converged).toBe(true);
+    }
+    for (const key of ['lost', 'purged']) {
+      expect((await apply(key, { on: false, pool: { size: 3 } })).detail).toMatch(/^Redis has lost .* of pool.size\./);
+    }
+  });
+
+  test('requests are listed with their diffs, and those that wait can be approved', async () => {
+    const { url } = await redisWith('3/requests');
+    const prices = await (await startInstance(url, 'new', { namespace: 'eu' })).store.open('prices');
+    const tokens = { ...TOKENS, ann: { token: 'anns-token-0123456789', role: 'write' } };
+    const call = await adminOn(url, { tokens, approval: ['prices'] });
+    const { requests } = await call('GET', '/requests');
+    expect(requests).toMatchObject([
+      { kind: 'set', author: 'ann', reason: '北京', diff: [{ path: ['tea'], before: 3, after: 4 }, {}] },
+      { kind: 'override', options: { force: true }, diff: [{ after: { cake: 9 } }] },
+    ]);
+    expect(await call('GET', '/requests/0a2907a301f13017')).toMatchObject({
+      kind: 'delete',
+      decision: { outcome: 'rejected', by: 'ci (127.0.0.1)', reason: 'In use.' },
+    });
+    for (const { id } of requests) await call('POST', `/requests/${id}/approve`);
+    expect(prices.value).toEqual({ tea: 4, cake: 9, shops: [{ id: 'a' }, { id: 'b' }] });
+  });
+
+  test('a backup is restored whole', async () => {
+    const [file, env] = [resolve('test/formats/3/backup.json'), { REDIS_URL: (await startRedis()).url }];
+    const { out, err } = await shell(`cli restore "${file}" >&2 && cli backup -`, { env });
+    expect(err.match(/ restored/g)).toHaveLength(6);
+    expect(JSON.parse(out).documents).toEqual(JSON.parse(readFileSync(file, 'utf8')).documents);
+  });
+
+  // It goes with the sample of the feed. The webhook has had the first event, and has refused the second.
+  test('a webhook goes on with its retry, and repeats nothing', async () => {
+    const { url, client } = await redisWith('3/feed');
+    const revisions = [];
+    const receiver = await startUpstream('receiver', (request, response) => {
+      void text(request).then((body) => response.end(void revisions.push(JSON.parse(body).data.revision)));
+    });
+    const [[command, , ...fields]] = JSON.parse(readFileSync('test/formats/3/webhook.json', 'utf8'));
+    const address = hash('sha256', JSON.stringify([receiver.url, 'json'])).slice(0, 16);
+    await client.call(command, `eu:admin:webhook:${address}`, ...fields);
+    const call = await adminOn(url, { webhooks: [{ url: receiver.url, secret: `whsec_${'A'.repeat(32)}` }] });
+    await eventually(async () => expect((await call('GET', '/webhooks')).webhooks).toMatchObject([{ state: 'ok' }]));
+    await (await (await startInstance(url, 'new', { namespace: 'eu' })).store.open('flags')).rollback(1);
+    await eventually(() => expect(revisions).toEqual([2, 3]));
   });
 });
