@@ -17,6 +17,7 @@ const SCENARIOS = [
   'messaging',
   'report',
   'interfaces',
+  'features',
   'idle',
   'memory',
   'soak',

@@ -1,16 +1,13 @@
-import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
-import { chromium } from 'playwright-core';
 import { ConfigStore } from '../../dist/libs/redis-broadcast/src/index.js';
+import { ADMIN_BIN, clientOf, runBin, timed, withConsole } from '../harness/clients.js';
 import { documentOf } from '../harness/documents.js';
 import { Program } from '../harness/process.js';
 import { startRedis } from '../harness/redis.js';
 import { printTable } from '../harness/results.js';
-import { installed, temporaryFolder } from '../harness/scope.js';
+import { temporaryFolder } from '../harness/scope.js';
 import { routesTo } from '../harness/site.js';
 import { startInstance } from '../peers/buses/library.js';
 import { definitionOf, ROUTES_KEY, startGateway } from '../peers/proxies/gateway.js';
@@ -18,47 +15,18 @@ import { definitionOf, ROUTES_KEY, startGateway } from '../peers/proxies/gateway
 export const title = 'the admin API, the command lines and the console';
 export const needs = ['redis-server'];
 
-const ADMIN_BIN = join(import.meta.dirname, '../../dist/admin/main.js');
 const GATEWAY_BIN = join(import.meta.dirname, '../../dist/gateway/main.js');
 const SIZES = { '1 KB': 1e3, '1 MB': 1e6, '10 MB': 1e7 };
 const DOCUMENTS = 2000;
 const FILES = 200;
 const ROUTES = 50_000;
 
-const runBin = (bin, args, env = {}) =>
-  promisify(execFile)(process.execPath, [bin, ...args], { env, maxBuffer: Infinity });
-
-async function timed(work) {
-  const startedAt = performance.now();
-  await work();
-  return performance.now() - startedAt;
-}
-
 /** The admin module in a process that holds nothing, as the command line serves it. */
 async function startAdmin(redis) {
   const program = new Program(process.execPath, [ADMIN_BIN, 'console'], { env: { REDIS_URL: redis.url } });
   await program.until(() => program.output.includes('#token='));
-  const [link, url, token] = /(http:.*)#token=(.*)/.exec(program.output);
-  async function call(method, path, body) {
-    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-    const response = await fetch(url + path, { method, headers, body });
-    const text = await response.text();
-    assert.equal(response.status, 200, text);
-    return text;
-  }
-  return { link, call, command: (...args) => runBin(ADMIN_BIN, args, { ADMIN_URL: url, ADMIN_TOKEN: token }) };
-}
-
-/** Gives a function that times a view, from its link to the frame that shows `selector`. */
-async function openConsole(browser, link) {
-  const page = await browser.newPage();
-  await page.goto(link);
-  return (hash, selector) =>
-    timed(async () => {
-      await page.goto(new URL(hash, link).href);
-      await page.locator(selector).waitFor();
-      await page.evaluate('new Promise((done) => requestAnimationFrame(() => setTimeout(done)))');
-    });
+  const [, url, token] = /(http:.*)#token=(.*)/.exec(program.output);
+  return clientOf(url, token);
 }
 
 async function oneDocument(key, bytes, { store, admin: { call, command }, view }) {
@@ -98,15 +66,8 @@ async function manyDocuments({ store, admin: { call, command }, view }) {
 async function documents() {
   const redis = await startRedis();
   const [holder, admin] = await Promise.all([startInstance(redis.url), startAdmin(redis)]);
-  const hasBrowser = installed('chromium', 'the console');
-  const executablePath = hasBrowser && (await promisify(execFile)('which', ['chromium'])).stdout.trim();
-  const browser = hasBrowser ? await chromium.launch({ executablePath, args: ['--disable-gpu'] }) : undefined;
-  try {
-    const subjects = {
-      store: holder.get(ConfigStore),
-      admin,
-      view: browser && (await openConsole(browser, admin.link)),
-    };
+  await withConsole(admin.link, async (view) => {
+    const subjects = { store: holder.get(ConfigStore), admin, view };
     const columns = [];
     for (const bytes of Object.values(SIZES)) {
       await redis.client.set(`size-${bytes}`, '{}');
@@ -115,9 +76,7 @@ async function documents() {
     const rows = Object.keys(columns[0]).map((name) => [name, ...columns.map((times) => times[name])]);
     printTable(['One document, ms', ...Object.keys(SIZES)], rows);
     printTable([`${DOCUMENTS} documents`, 'ms'], Object.entries(await manyDocuments(subjects)));
-  } finally {
-    await Promise.all([browser?.close(), holder.close()]);
-  }
+  }).finally(() => holder.close());
 }
 
 async function routes() {

@@ -11,8 +11,8 @@ import {
 import { keyEvents as rawKeyEvents } from './ioredis.js';
 
 /** A Nest app with the built library in it, on default options. */
-export const startInstance = (redis, app = 'bench') =>
-  NestFactory.createApplicationContext(RedisBroadcastModule.forRoot({ redis, app }), {
+export const startInstance = (redis, app = 'bench', options = {}) =>
+  NestFactory.createApplicationContext(RedisBroadcastModule.forRoot({ redis, app, ...options }), {
     logger: ['error', 'warn'],
   });
 
