@@ -26,8 +26,9 @@ const spellName = (name: string): string => (name === '*' ? '\\*' : name.replace
 export const spellPath = (path: Path): string => path.map((step) => spellName(String(step))).join('.');
 
 /** With `*` for each position in a list, so that it stays true when items move. */
-export const spellPattern = (path: Path): string =>
-  path.map((step) => (typeof step === 'number' ? '*' : spellName(step))).join('.');
+export const spellPattern = (path: Path): string => path.map(spellStep).join('.');
+
+export const spellStep = (step: string | number): string => (typeof step === 'number' ? '*' : spellName(step));
 
 const MOST_NAMED = 20;
 

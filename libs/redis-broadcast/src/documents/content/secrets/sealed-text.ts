@@ -16,15 +16,13 @@ export interface SealedHeader {
 
 /** The base64url of an object's start. */
 const HEADER = /^e[wy][\w-]{40,}/;
-const utf8 = new TextDecoder();
 
 /** Nothing unless the value is sealed. One that is damaged after its header still is. */
 export function headerOf(value: unknown): SealedHeader | undefined {
   const encoded = typeof value === 'string' && value.startsWith('e') && HEADER.exec(value)?.[0];
   if (!encoded) return undefined;
   try {
-    const bytes = atob(encoded.replaceAll('-', '+').replaceAll('_', '/'));
-    const header = JSON.parse(utf8.decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)))) as SealedHeader;
+    const header = JSON.parse(Buffer.from(encoded, 'base64url').toString()) as SealedHeader;
     return header.typ === SEALED_TYPE ? header : undefined;
   } catch {
     // It only began like a header.

@@ -4,7 +4,7 @@ import type { SecretKeys } from '../../../settings/secret-keys.js';
 import { type Container, containerOf, originsOf } from '../json-container.js';
 import { commonEnds, deepFreeze, isList, isPlainObject, jsonComparer, type Members } from '../json-values.js';
 import { decrypt, encrypt, fingerprintOf } from './jwe.js';
-import { isContainer, type Located, mapMembers, memberOf, type Path, spellPattern } from './paths.js';
+import { isContainer, type Located, mapMembers, memberOf, type Path, spellPattern, spellStep } from './paths.js';
 import { headerOf, isSealed, SEALED_TYPE } from './sealed-text.js';
 
 /** How much sealed text is remembered with what it opens to. */
@@ -50,18 +50,17 @@ export class Sealer {
   /** `path` is where the value is in its document. A frozen part opens to the same object each time. */
   open(value: unknown, path: Path = [], spelt?: string): Opened {
     if (typeof value === 'string') {
-      return this.openedTexts.has(value) || isSealed(value) ? this.openText(value, path) : { value };
+      return this.openedTexts.has(value) || isSealed(value) ? this.openText(value, path, spelt) : { value };
     }
     if (!isList(value) && !isPlainObject(value)) return { value };
     const pattern = spelt ?? spellPattern(path);
     const known = this.openedParts.get(value);
     if (known?.pattern === pattern) return known;
     const opened: Remembered = { pattern, value };
-    // The items of a list share theirs.
-    const itemPattern = isList(value) ? spellPattern([...path, 0]) : undefined;
+    const prefix = path.length > 0 ? `${pattern}.` : '';
     opened.value = mapMembers(value as Members, (member, step) => {
       if (!isContainer(member) && !isSealed(member)) return member;
-      const inner = this.open(member, [...path, step], itemPattern);
+      const inner = this.open(member, [...path, step], prefix + spellStep(step));
       opened.failure ??= inner.failure;
       return inner.value;
     });
@@ -78,7 +77,9 @@ export class Sealer {
   /** `value` as frozen JSON, with the parts of `stored` wherever they mean the same, be they sealed or not. */
   keepUnchanged(value: unknown, stored: unknown, path: Path = [], isSame = jsonComparer()): unknown {
     if (value === stored) return stored;
-    const { value: known } = this.open(stored, path);
+    // An operator gives back the sealed texts that it has read, and must not have to open them all for one change.
+    const isUnopened = isContainer(stored) && !this.openedParts.has(stored) && !isSealed(value);
+    const known = isUnopened ? stored : this.open(stored, path).value;
     if (isSame(known, isSealed(value) ? this.open(value, path).value : value)) return stored;
 
     const members = containerOf(value);
@@ -88,23 +89,26 @@ export class Sealer {
       const [data] = JSON.parse(jsonCodec.encode([value])) as unknown[];
       return isContainer(value) ? this.keepUnchanged(data, stored, path, isSame) : data;
     }
-    if (members.names) {
-      const kept = members.names.map((name, n) => {
-        return [name, this.keepUnchanged(members.valueAt(n), memberOf(stored, name), [...path, name], isSame)];
-      });
-      return Object.freeze(Object.fromEntries(kept));
-    }
-    return this.keepItems(value as unknown[], isList(stored) ? stored : [], path, isSame);
+    const keepMember = (name: string, n: number): [string, unknown] => [
+      name,
+      this.keepUnchanged(members.valueAt(n), memberOf(stored, name), [...path, name], isSame),
+    ];
+    const kept = members.names
+      ? Object.fromEntries(members.names.map(keepMember))
+      : this.keepItems(value as unknown[], isList(stored) ? stored : [], path, isSame);
+    return isSame(stored, kept) ? stored : Object.freeze(kept);
   }
 
   /** Items may have moved. Those at both ends that have not are only compared. */
-  private keepItems(items: unknown[], stored: unknown[], path: Path, isSame: Comparer): unknown {
-    const old = Array.from(this.open(stored, path).value as unknown[]);
+  private keepItems(items: unknown[], stored: unknown[], path: Path, isSame: Comparer): unknown[] {
     const kept = Array.from(stored);
-    const isKept = (from: number, to: number): boolean => kept[from] === items[to] || isSame(old[from], items[to]);
-    const [head, tail] = commonEnds([old.length, items.length], isKept);
-    const [oldSpan, span] = [old.slice(head, old.length - tail), items.slice(head, items.length - tail)];
-    const [before, after] = [oldSpan, this.open(span, path).value].map(containerOf) as [Container, Container];
+    const pattern = spellPattern([...path, 0]);
+    const isKept = (from: number, to: number): boolean =>
+      isSame(kept[from], items[to]) || isSame(this.open(kept[from], [...path, from], pattern).value, items[to]);
+    const [head, tail] = commonEnds([kept.length, items.length], isKept);
+    const [oldSpan, span] = [kept.slice(head, kept.length - tail), items.slice(head, items.length - tail)];
+    const opened = (some: unknown[]): Container => containerOf(this.open(some, path).value) as Container;
+    const [before, after] = [opened(oldSpan), opened(span)];
     const origins = originsOf(before, [...oldSpan.keys()], after, [...span.keys()]);
     const changed = Array.from(span, (item, n) => {
       const origin = origins.get(n);
@@ -115,11 +119,10 @@ export class Sealer {
         isSame,
       );
     });
-    return Object.freeze(kept.slice(0, head).concat(changed, kept.slice(kept.length - tail)));
+    return kept.slice(0, head).concat(changed, kept.slice(kept.length - tail));
   }
 
-  private openText(text: string, path: Path): Opened {
-    const pattern = spellPattern(path);
+  private openText(text: string, path: Path, pattern = spellPattern(path)): Opened {
     const known = this.openedTexts.get(text);
     if (known?.pattern === pattern) return known;
     const opened = { pattern, ...this.decrypt(text, path) };

@@ -94,6 +94,19 @@ describe('the search', () => {
     expect([secrets.find(after).length, secrets.changes(before, after).added.length, looks]).toEqual([1, 1, 0]);
   });
 
+  test('holds a few fields against a large value without looking at the rest', () => {
+    const unseen = new Proxy(
+      {},
+      {
+        ownKeys() {
+          throw new Error('It has looked.');
+        },
+      },
+    );
+    const { removed } = Secrets.of({ paths: [], search: true }).changes({ unseen, token: 'old' }, { token: 'new' });
+    expect(removed).toEqual([{ path: ['token'], value: 'old' }]);
+  });
+
   test.each(['://a:', 'a', 'password="', 'key=', '-----BEGIN ', 'Aa'])('ends on a long run of %j', (unit) => {
     const text = `=${unit.repeat(20_000)} postgres://app:p@db`;
     expect(found({ [text]: 1, text })).toEqual(['text']);

@@ -100,9 +100,12 @@ export class Secrets {
     return { ...difference, ...Object.fromEntries(sides.map(([name, side]) => [name, place.mask(side)])) };
   }
 
-  /** The secrets that only one of two values has. One that has moved within its list is in neither. */
+  /**
+   * The secrets that only one of two values has. One that has moved within its list is in neither. Outside lists, `removed` has only
+   * those in whose place there is something else, so that a few fields can be held against a large value.
+   */
   changes(before: unknown, after: unknown): { added: Located[]; removed: Located[] } {
-    const [added, removed] = [this.unshared(after, before, [], []), this.unshared(before, after, [], [])];
+    const [added, removed] = [this.unshared(after, before, [], []), this.unshared(before, after, [], [], true)];
     if (added.length === 0 || removed.length === 0) return { added, removed };
     const idOf = ({ path, value }: Located): string => JSON.stringify([spellPattern(path), value]);
     const without = (some: Located[], others: Located[]): Located[] => {
@@ -151,13 +154,15 @@ export class Secrets {
   }
 
   /** The secrets in those parts of `value` that are not also parts of `other`. */
-  private unshared(value: unknown, other: unknown, path: Path, found: Located[]): Located[] {
+  private unshared(value: unknown, other: unknown, path: Path, found: Located[], onlyReplaced = false): Located[] {
     if (value === other) return found;
     if (this.cover(value)) found.push({ path, value });
     else if (isContainer(value)) {
+      const skipsGone = onlyReplaced && !isList(value);
       for (const step of stepsThatMayDiffer(value, other)) {
         const [member, counterpart] = [value[step], memberOf(other, step)];
-        if (member !== counterpart) this.within(step, value).unshared(member, counterpart, [...path, step], found);
+        if (member === counterpart || (skipsGone && counterpart === undefined)) continue;
+        this.within(step, value).unshared(member, counterpart, [...path, step], found, skipsGone);
       }
     }
     return found;
