@@ -375,6 +375,22 @@ describe('force', () => {
     },
   );
 
+  test('leaves the value that it has interrupted to the same first, although another is healthier', async () => {
+    const pause = pausingOn(20);
+    await hold('a', {
+      apply(value, context) {
+        if (!value.payments) throw new Error('no way to stop payments');
+        return pause.options.apply(value, context);
+      },
+    });
+    const b = await hold('b', takesAll);
+    const hanging = refusalOf((await operate()).update(pool(20)));
+    await pause.reached();
+    await b.update((old) => ({ ...old, payments: false }), { force: true });
+    expect(await hanging).toMatchObject({ code: 'INVALID_VALUE', instances: [{ id: 'a' }] });
+    expect(b.applied).toEqual([10, 10]);
+  });
+
   test("does not skip the writer's own schema", async () => {
     const a = await hold('a', { schema: atMost(30) });
     await expect(a.update(pool(40), { force: true })).rejects.toMatchObject({
