@@ -29,8 +29,8 @@ export class HeldDocument extends LiveDocument<unknown> {
   }
 
   get stableValue(): unknown {
-    const { inUse, stable } = this.#holder.replica.state;
-    return (inUse?.candidate ? stable?.usable : inUse)?.value;
+    const { state, values } = this.#holder.replica;
+    return (state.inUse?.candidate ? values.stable?.usable : state.inUse)?.value;
   }
 
   get candidate(): unknown {
@@ -47,7 +47,7 @@ export class HeldDocument extends LiveDocument<unknown> {
 
   get overrides(): readonly Override[] {
     const { replica, definition } = this.#holder;
-    return unended(replica.state.stable?.revision?.overrides, replica.layers.now).map((override) => {
+    return unended(replica.values.stable?.revision?.overrides, replica.layers.now).map((override) => {
       return {
         ...override,
         values: definition.format.secrets.sealer.open(override.values).value as Override['values'],

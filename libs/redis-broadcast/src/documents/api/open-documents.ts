@@ -135,7 +135,7 @@ export class OpenDocuments {
         return readiness.hasBootedBehind ? Promise.resolve(work).then(() => readiness.compareWithPeers()) : work;
       },
       rest: () => holder.rest(),
-      auditSoon: () => holder.auditSoon(),
+      auditSoon: () => holder.auditor.hurry(),
     });
     this.held.set(key, open);
     if (this.isShutDown) await this.close(key, open);

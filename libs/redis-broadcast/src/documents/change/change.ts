@@ -10,7 +10,7 @@ import { withEndsFixed } from '../layers/overrides.js';
 import type { DocumentAccess } from '../peers/access.js';
 import { isOlder, type Peer } from '../peers/directory.js';
 import type { Inquiry } from '../peers/inquiry.js';
-import { isHiddenEverywhere } from '../peers/standing.js';
+import { asReportOfChange } from '../peers/standing.js';
 import { refusalsAmong, type Vote } from '../peers/votes.js';
 import type { Step } from '../record/commit.js';
 import type { Reading } from '../record/reconciler.js';
@@ -124,7 +124,7 @@ export class Change {
       peers.announce(revision.id),
       holderIds && services.documents.trim(key, this.historyLimits).catch(warnOf(`Trimming the history of "${key}"`)),
     ]);
-    const report = { ...answers, converged: answers.converged && !isHiddenEverywhere(answers.instances) };
+    const report = asReportOfChange(answers);
     const { initial, defaults } = this.holder?.definition ?? {};
     if (step) this.access.outbox.fileRevision(step, { report }, defaults ? undefined : initial?.content);
     return { revision: revision.number, revisionId: revision.id, ...report, ...(abortedRollout && { abortedRollout }) };

@@ -6,7 +6,7 @@ import type { Layering, Override } from '../../stores/revision.js';
 import { ropeOf } from '../../stores/rope.js';
 import { isPlainObject, type Members } from '../content/json-values.js';
 import { parsePattern, spellPath } from '../content/secrets/paths.js';
-import { type Field, fieldsOf, isEmpty, listOnWay, valueAt, without } from '../layers/merge.js';
+import { type Field, fieldsOf, isEmpty, refuseIntoList, valueAt, without } from '../layers/merge.js';
 import { matches, NO_OVERRIDES, unended, withAdded } from '../layers/overrides.js';
 import { orNone } from '../layers/tidy.js';
 import type { DocumentAccess } from '../peers/access.js';
@@ -79,7 +79,7 @@ export function overriding(
       const draft = await keep.on(basis);
       const stored = format.dataOf(draft.content);
       if (!isPlainObject(stored)) throw format.invalid('it is not an object, so it takes no overrides.');
-      for (const field of fieldsOf(override.values)) refuseIntoList(key, stored, field);
+      refuseIntoList(key, stored, fieldsOf(override.values));
       const { content } = format.encode(override.values, undefined, { holders, stored: draft.content });
       requireSafeSecrets(access, holders, draft.content, content);
       const sealed = { ...override, values: format.dataOf(content) as Members };
@@ -113,7 +113,7 @@ export function unsetting({ key, format }: DocumentAccess, paths: string | reado
       if (!base) throw new BroadcastError('NOT_FOUND', `Nothing is stored as "${key}", so there is nothing to unset.`);
       const stored = format.dataOf(base);
       if (!isPlainObject(stored)) throw format.invalid('it is not an object, so it has no fields to unset.');
-      for (const field of fields) refuseIntoList(key, stored, field);
+      refuseIntoList(key, stored, fields);
       const missing = fields.find((field) => valueAt(stored, field) === undefined);
       if (missing) throw new BroadcastError('NOT_FOUND', `"${key}" stores no ${spellPath(missing)}.`);
       if (!layering.takesDefaults) requireFormat(key, holders, 'defaults');
@@ -155,11 +155,4 @@ function requireMatch(key: string, override: Override, holders: readonly HolderR
   const target = [override.to ?? [], ...labels].flat().join(' and ');
   const message = `No running holder of "${key}" matches ${target}. Its holders are ${namesOf([...holders])}.`;
   throw new BroadcastError('NOT_FOUND', `${message} To store the override for one that starts later, force the write.`);
-}
-
-function refuseIntoList(key: string, value: unknown, field: Field): void {
-  const list = listOnWay(value, field);
-  if (!list) return;
-  const message = `${spellPath(field)} of "${key}" leads into a list. Give the whole of ${spellPath(list)}.`;
-  throw new BroadcastError('INVALID_VALUE', message);
 }

@@ -5,7 +5,7 @@ import { withFate } from '../../stores/failures.js';
 import { INITIAL_ID, nextRevision } from '../../stores/revision.js';
 import type { Holder } from '../holder/holder.js';
 import type { DocumentAccess } from '../peers/access.js';
-import { isHiddenEverywhere } from '../peers/standing.js';
+import { asReportOfChange } from '../peers/standing.js';
 import type { Vote } from '../peers/votes.js';
 import { Trial } from '../replica/trial.js';
 import type { Rollout } from '../rollout/types.js';
@@ -104,8 +104,7 @@ export class Writer {
     const { key, reconciler, services } = this.access;
     const rollout = await done;
     const { number: revision = 0, id: revisionId = INITIAL_ID } = reconciler.reading.newest ?? {};
-    const report = { ...fleetReport(rollout.instances, services.directory.lost(key)), rollout };
-    report.converged &&= !isHiddenEverywhere(rollout.instances);
+    const report = { ...asReportOfChange(fleetReport(rollout.instances, services.directory.lost(key))), rollout };
     if (rollout.state === 'aborted') return { revision, revisionId, ...report, converged: false };
     return rollout.stage > 0
       ? { revision: rollout.revision, revisionId: rollout.id, ...report }

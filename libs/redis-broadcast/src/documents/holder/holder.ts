@@ -5,22 +5,21 @@ import { messageOf } from '../../common/errors.js';
 import type { Subscription } from '../../common/subscription.js';
 import { Outcome } from '../../handlers/outcome.js';
 import type { BroadcastContext } from '../../handlers/types.js';
-import type { HolderRecord, Observation } from '../../stores/document-store.js';
+import type { HolderRecord } from '../../stores/document-store.js';
 import { includes, INITIAL_ID } from '../../stores/revision.js';
-import { pack, unpack } from '../../stores/splice.js';
-import { EventAudit } from '../feed/audit.js';
+import { unpack } from '../../stores/splice.js';
 import { isTimed } from '../layers/overrides.js';
 import { accessTo, type DocumentAccess } from '../peers/access.js';
 import { holdingName } from '../peers/directory.js';
 import { announcedRevisionId } from '../peers/peers.js';
 import type { InUse } from '../peers/standing.js';
-import { type Ask, type Notice, stampOf } from '../record/notice.js';
-import type { Reading } from '../record/reconciler.js';
+import type { Ask, Notice } from '../record/notice.js';
 import type { Definition } from '../replica/definition.js';
 import { Replica } from '../replica/replica.js';
 import type { Apply } from '../replica/types.js';
 import { Participant } from '../rollout/participant.js';
 import type { DocumentServices } from '../services.js';
+import { Auditor } from './auditor.js';
 import { describe, maskedValueOf } from './description.js';
 import { entryOf } from './entry.js';
 import { keepTime } from './fold.js';
@@ -29,8 +28,6 @@ import { Snapshot } from './snapshot.js';
 import { LARGEST_SWEPT_BYTES, type Rest } from './upkeep.js';
 import { Voter } from './voter.js';
 
-const AUDIT_HEARTBEATS = 2;
-const LIST_AUDIT_HEARTBEATS = 10;
 const GOODBYE_MS = 1000;
 
 export type ReloadContext = Partial<Pick<BroadcastContext, 'id' | 'receivedAt'>>;
@@ -41,21 +38,15 @@ export class Holder<Value> {
   readonly replica: Replica<Value>;
   readonly voter: Voter<Value>;
   readonly participant: Participant<Value>;
+  readonly auditor: Auditor;
   #entry: HolderRecord;
   /** A notice may have been missed, or the last read failed. */
   #isStale = true;
   private readonly responder: Responder;
-  private readonly eventAudit: EventAudit;
   private readonly snapshot?: Snapshot;
   private readonly warn: (error: unknown) => undefined;
   private subscription?: Subscription;
   private stopHandling?: () => void;
-  private heartbeats = 0;
-  /** What the holders on this channel were last told that Redis holds. */
-  private told?: string;
-  /** The reading that the last audit confirmed. */
-  private audited?: Reading;
-  private isAuditUrgent = false;
 
   constructor(
     readonly definition: Definition<Value>,
@@ -69,7 +60,7 @@ export class Holder<Value> {
       refreshHandler: options.refreshHandler,
       holder: {
         mayRestore: !options.readOnly && options.restore !== false,
-        review: async (version) => this.replica.summaryOf(await this.replica.check(version, false)),
+        review: async (version) => this.replica.values.summaryOf(await this.replica.values.check(version, false)),
       },
     });
     this.replica = new Replica(definition, this.access, (status) => {
@@ -79,7 +70,7 @@ export class Holder<Value> {
     this.voter = new Voter(definition, this.access, this.replica);
     this.participant = new Participant(definition, this.access, this.replica);
     this.responder = new Responder(services);
-    this.eventAudit = new EventAudit(this.access.outbox, settings.timing);
+    this.auditor = new Auditor(this.access);
     this.snapshot = settings.snapshotDir ? new Snapshot(settings.snapshotDir, key, settings) : undefined;
     this.#entry = entryOf(definition, settings, this.replica.applies);
     this.warn = warnOf(`Following "${key}"`);
@@ -108,13 +99,9 @@ export class Holder<Value> {
     const isWell = ['applied', 'absent'].includes(replica.state.status.state) && reading.key.is !== 'unusable';
     const isBusy = participant.isConcerned || reading.newest?.overrides?.some(isTimed);
     if (!isWell || isBusy || (bytes?.length ?? 0) > LARGEST_SWEPT_BYTES) return undefined;
-    const isAudited = this.audited === reading && this.eventAudit.isIdle;
+    const isAudited = this.auditor.isDone;
     if (!isAudited && this.services.directory.isAuditor(key)) return undefined;
     return { key, fingerprint, hasRecord: stored !== undefined, isAudited };
-  }
-
-  auditSoon(): void {
-    this.isAuditUrgent = true;
   }
 
   async loadSnapshot(): Promise<void> {
@@ -123,7 +110,7 @@ export class Holder<Value> {
     const { revision, bytes, confirmedAt } = saved;
     const version = { revision, content: this.definition.format.contentOf(bytes, revision.hash) };
     this.access.reconciler.startFrom(version, confirmedAt + this.services.settings.timing.snapshotTrustMs);
-    this.replica.startFrom(version);
+    this.replica.values.startFrom(version);
   }
 
   /** Comes before the first read, so that no change falls between the two. */
@@ -162,7 +149,7 @@ export class Holder<Value> {
   async catchUp(): Promise<void> {
     const { presence, directory } = this.services;
     this.#isStale = true;
-    this.eventAudit.noteNews();
+    this.auditor.noteBreak();
     this.wake();
     if (!presence.joined) return;
     const listing = directory.list(this.definition.key).catch(this.warn);
@@ -209,12 +196,11 @@ export class Holder<Value> {
     const { replica, key, access } = this;
     const { directory } = this.services;
     if (access.reconciler.reading.newest?.overrides) void keepTime(access, this.definition.options).catch(this.warn);
-    const isAuditDue = ++this.heartbeats % AUDIT_HEARTBEATS === 0 || this.isAuditUrgent;
     const needsRead =
       this.#isStale || replica.isRetryDue || replica.isBehind || replica.state.status.state === 'waiting';
     if (replica.isRetryDue) this.retry();
-    if (isAuditDue && directory.isAuditor(key)) return this.audit();
-    this.isAuditUrgent = false;
+    const auditing = this.auditor.onHeartbeat(() => this.readThenSettle());
+    if (auditing) return auditing;
     if (needsRead) return Promise.all([directory.list(key), this.readThenSettle()]);
     this.afterSettling();
     return directory.isListed(key) ? undefined : directory.list(key);
@@ -232,18 +218,6 @@ export class Holder<Value> {
     const leaving = Promise.all([this.subscription?.unsubscribe(), directory.leave(key)]).catch(this.warn);
     // A frozen Redis must not hold up a shutdown.
     if (connection.connected) await within(GOODBYE_MS, leaving);
-  }
-
-  /** Reads the key for all the holders on this channel. */
-  private async audit(): Promise<void> {
-    const { directory, presence } = this.services;
-    const auditsList = presence.joined && (this.isAuditUrgent || this.heartbeats % LIST_AUDIT_HEARTBEATS === 0);
-    [this.isAuditUrgent, this.audited] = [false, undefined];
-    const listing = directory.list(this.key).then(() => (auditsList ? directory.audit(this.key) : undefined));
-    await Promise.all([listing, this.share(this.readThenSettle())]);
-    const { reading } = this.access.reconciler;
-    await this.eventAudit.run(reading).catch(this.warn);
-    if (stampOf(reading.seen) === this.told) this.audited = reading;
   }
 
   private readThenSettle(): Promise<void> {
@@ -278,29 +252,12 @@ export class Holder<Value> {
 
   private afterSettling(): void {
     const { key, newest } = this.access.reconciler.reading;
-    const stable = this.replica.stableVersion;
+    const stable = this.replica.values.stableVersion;
     const isInRedis = key.is === 'current' || key.is === 'unusable';
     if (this.snapshot && stable && newest && isInRedis && includes(newest, stable.revision.id)) {
       this.snapshot.confirm({ revision: stable.revision, bytes: stable.content.bytes });
     }
     if (this.services.presence.joined) this.participant.wakeIfConcerned();
-  }
-
-  /** Tells the other holders if the key has changed without a notice. They must not have to wait for this one's `check`. */
-  private async share(reading: Promise<void>): Promise<void> {
-    const { key, reconciler } = this.access;
-    const { documents, settings } = this.services;
-    const tell = async (seen?: Observation): Promise<void> => {
-      const stamp = seen && stampOf(seen);
-      if (stamp !== undefined && stamp !== this.told) await documents.notify(key, pack<Notice>({ stamp }));
-    };
-    const before = reconciler.reading;
-    const ending = Promise.allSettled([reading]);
-    while (!(await within(settings.timing.heartbeatMs / 2, ending))) await tell(reconciler.underReview);
-    // To share a look that failed would make every holder read the key.
-    const [{ status }] = await ending;
-    if (status === 'fulfilled' || reconciler.reading !== before) await tell(reconciler.reading.seen);
-    await reading;
   }
 
   private async onNotice(bytes: Buffer): Promise<void> {
@@ -309,7 +266,7 @@ export class Holder<Value> {
     const notice = unpack<Notice>(bytes);
     const { stamp, ask, proposal } = notice;
     this.wake();
-    if (stamp !== undefined || notice.rollout) this.eventAudit.noteNews();
+    this.auditor.noteNotice(notice);
     if (notice.newKind !== undefined) directory.noteKind(key, notice.newKind);
     if (notice.secrets) this.definition.format.secrets.bind(notice.secrets);
     if (notice.isListLost) void directory.list(key, { isLost: true }).catch(this.warn);
@@ -317,7 +274,6 @@ export class Holder<Value> {
       const vote = async (): Promise<Outcome> => new Outcome('applied', [], await this.voter.answer(proposal, notice));
       await this.responder.respond(proposal, vote);
     }
-    this.told = stamp ?? this.told;
     const following = stamp === undefined ? undefined : this.follow(notice);
     const answering = ask && this.responder.respond(ask, () => this.answer(ask, following));
     await Promise.all([following, answering, notice.rollout && Promise.resolve(following).then(this.participant.sync)]);
@@ -358,8 +314,8 @@ export class Holder<Value> {
     } catch (error) {
       failure = messageOf(error);
     }
-    const { status, stable } = replica.state;
-    const { state, revision, errors } = status;
+    const { stable } = replica.values;
+    const { state, revision, errors } = replica.state.status;
     const result = {
       key: this.definition.key,
       revision,

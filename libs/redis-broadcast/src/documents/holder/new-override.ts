@@ -1,7 +1,7 @@
 // What only a holder can tell of an override that is proposed for it, since only it has its defaults and its schema.
 import type { Override, Revision } from '../../stores/revision.js';
 import { memberOf, spellPath } from '../content/secrets/paths.js';
-import { type Field, fieldsOf, listOnWay, merge } from '../layers/merge.js';
+import { type Field, fieldsOf, merge, refuseIntoList } from '../layers/merge.js';
 import type { Layered } from '../layers/own-layers.js';
 import type { Definition } from '../replica/definition.js';
 import type { Replica } from '../replica/replica.js';
@@ -13,14 +13,13 @@ export function addedIn<Value>(replica: Replica<Value>, proposal: Layered, paren
   return replica.layers.overridesIn(proposal).includes(newest) ? newest : undefined;
 }
 
-export function refuseIntoList<Value>(
-  { format, defaults }: Definition<Value>,
+/** The writer has seen only the lists of the stored value, and not those of the defaults. */
+export function refuseIntoDefaults<Value>(
+  { key, format, defaults }: Definition<Value>,
   proposal: Layered,
   added: Override,
 ): void {
-  const below = merge(format.dataIfAny(defaults), format.dataOf(proposal.content));
-  const [list] = fieldsOf(added.values).flatMap((field) => listOnWay(below, field)?.join('.') ?? []);
-  if (list !== undefined) throw new Error(`The override leads into a list. Give the whole of ${list}.`);
+  refuseIntoList(key, merge(format.dataIfAny(defaults), format.dataOf(proposal.content)), fieldsOf(added.values));
 }
 
 /** The paths of an override that no lower layer has, and that the schema does not keep. */
@@ -30,7 +29,7 @@ export async function unreadPaths<Value>(
   proposal: Layered,
   { values, from }: Override,
 ): Promise<string[]> {
-  const own = replica.contentOf(proposal, from === undefined ? undefined : Date.parse(from));
+  const own = replica.values.contentOf(proposal, from === undefined ? undefined : Date.parse(from));
   const output = options.schema && (await validator.valueOf(own));
   const known = [format.dataIfAny(defaults), format.dataOf(proposal.content), output];
   const isUnread = (field: Field): boolean => known.every((value) => field.reduce(memberOf, value) === undefined);

@@ -38,7 +38,7 @@ export class Readiness<Value> {
     await holder.loadSnapshot();
     const hasSnapshot = reconciler.reading.newest !== undefined;
     const mayGoOn = (): boolean =>
-      holder.definition.options.required === false || (hasSnapshot && holder.replica.state.stable !== undefined);
+      holder.definition.options.required === false || (hasSnapshot && holder.replica.values.stable !== undefined);
     await holder.listen().catch((error: unknown) => this.stopIfHopeless(error));
 
     for (let attempt = 0; ; attempt++) {

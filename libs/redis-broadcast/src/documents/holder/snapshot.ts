@@ -54,13 +54,10 @@ export class Snapshot {
       if (bytes.sha1() !== revision.hash) throw new Error('it is damaged');
       return { revision, bytes, confirmedAt };
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') this.ignore(error);
+      const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT';
+      if (!isAbsent) this.logger.warn(`Ignored the snapshot ${this.path}: ${messageOf(error)}`);
       return undefined;
     }
-  }
-
-  ignore(cause: unknown): void {
-    this.logger.warn(`Ignored the snapshot ${this.path}: ${messageOf(cause)}`);
   }
 
   /** Notes that Redis holds this revision now, and saves it in the background if it is new or due. */

@@ -13,7 +13,7 @@ import type { Definition } from '../replica/definition.js';
 import type { Replica } from '../replica/replica.js';
 import { Trial } from '../replica/trial.js';
 import { objectionToDelete } from './entry.js';
-import { addedIn, refuseIntoList, unreadPaths } from './new-override.js';
+import { addedIn, refuseIntoDefaults, unreadPaths } from './new-override.js';
 
 const DRAINING: Verdict = { is: 'none', errors: ['Not checked: it is shutting down.'] };
 const MOVED_ON: Verdict = { is: 'none', errors: ['Not checked: it is on another revision.'] };
@@ -33,15 +33,15 @@ export class Voter<Value> {
 
   /** For this instance's own write, which its schema has to accept even if it is forced. */
   async validate(version: Layered): Promise<void> {
-    await this.definition.validator.valueOf(this.replica.contentOf(version)).catch((error: BroadcastError) => {
+    await this.definition.validator.valueOf(this.replica.values.contentOf(version)).catch((error: BroadcastError) => {
       const line = { id: this.access.services.settings.instanceId, status: 'failed' as const, errors: [error.message] };
       throw new BroadcastError(error.code, error.message, { cause: error.cause, instances: [line] });
     });
   }
 
   async summaryOf(version: Layered): Promise<string | undefined> {
-    const content = this.replica.contentOf(version);
-    return this.replica.summaryOf({ content, value: await this.definition.validator.valueOf(content) });
+    const content = this.replica.values.contentOf(version);
+    return this.replica.values.summaryOf({ content, value: await this.definition.validator.valueOf(content) });
   }
 
   /** Runs the schema and `check`. */
@@ -54,15 +54,15 @@ export class Voter<Value> {
       if (objection) throw new Error(`It ${objection}.`);
       const version = this.versionOf(proposed, content);
       const added = addedIn(replica, version, this.access.reconciler.reading.newest);
-      if (added) refuseIntoList(definition, version, added);
-      const checked = await replica.check(version, true);
+      if (added) refuseIntoDefaults(definition, version, added);
+      const checked = await replica.values.check(version, true);
       const { isFailing, isBehind } = replica;
       const isLayered = checked.content !== version.content || proposed.overrides !== undefined;
       const isUnchanged = isLayered && !isBehind && replica.hasAlready(checked.content);
       const isCanary = replica.state.status.candidate !== undefined;
       return {
         is: 'yes',
-        summary: deleted || isUnchanged ? undefined : replica.summaryOf(checked),
+        summary: deleted || isUnchanged ? undefined : replica.values.summaryOf(checked),
         applies: replica.applies && !isUnchanged,
         unread: added && (await unreadPaths(definition, replica, version, added)),
         isFailing,
@@ -81,7 +81,7 @@ export class Voter<Value> {
     const { key, validator } = this.definition;
     const { id, parentId, number, by, summary, deleted } = proposed;
     if (this.isLeaving) return DRAINING;
-    const own = this.replica.contentOf(this.versionOf(proposed, content));
+    const own = this.replica.values.contentOf(this.versionOf(proposed, content));
     const context = deleted ? { revision: 0 } : { revision: number, by, summary };
     const trial = new Trial(key, { content: own, value: await validator.valueOf(own), ...context }, parentId, trace);
     this.trials.set(id, trial);

@@ -1,6 +1,7 @@
 // How one layer lies over another: objects merge by key, and anything else is replaced whole. No I/O here.
+import { BroadcastError } from '../../common/errors.js';
 import { isList, isPlainObject, isSameJson, jsonComparer, type Members } from '../content/json-values.js';
-import { mapMembers, memberOf } from '../content/secrets/paths.js';
+import { mapMembers, memberOf, spellPath } from '../content/secrets/paths.js';
 
 /** The names that lead to a place in nested objects. */
 export type Field = readonly string[];
@@ -82,8 +83,12 @@ export function remainderOf(layer: unknown, newer: unknown): unknown {
   return left.length > 0 ? Object.fromEntries(left) : undefined;
 }
 
-/** The list of `value` that a field leads into, if there is one. */
-export function listOnWay(value: unknown, field: Field): Field | undefined {
-  const depth = field.findIndex((_, n) => isList(valueAt(value, field.slice(0, n))));
-  return depth < 0 ? undefined : field.slice(0, depth);
+/** A list is replaced whole, so no field may lead into one of `value`'s. */
+export function refuseIntoList(key: string, value: unknown, fields: Field[]): void {
+  for (const field of fields) {
+    const depth = field.findIndex((_, n) => isList(valueAt(value, field.slice(0, n))));
+    if (depth < 0) continue;
+    const [path, list] = [spellPath(field), spellPath(field.slice(0, depth))];
+    throw new BroadcastError('INVALID_VALUE', `${path} of "${key}" leads into a list. Give the whole of ${list}.`);
+  }
 }

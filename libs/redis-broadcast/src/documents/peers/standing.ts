@@ -1,5 +1,5 @@
 // A holder's answer on how it stands, and what that says of one revision. No I/O here.
-import type { InstanceReport } from '../../fleet/report.js';
+import type { FleetReport, InstanceReport } from '../../fleet/report.js';
 import { includes, INITIAL_ID, type Revision } from '../../stores/revision.js';
 import type { Effect } from '../layers/own-layers.js';
 
@@ -21,9 +21,12 @@ export function withEffect(instance: InstanceReport, targetId: string): Instance
   return { ...instance, ...(hidden && { hidden }), ...(uncovered && { uncovered }) };
 }
 
-/** Whether a change has reached no instance's value, because overrides hide it. */
-export const isHiddenEverywhere = (instances: InstanceReport[]): boolean =>
-  instances.some(({ hidden }) => hidden) && instances.every((instance) => inUse(instance)?.isUnchanged);
+/** A change that overrides hide on every instance has reached no value, so it is not `converged`. */
+export function asReportOfChange(report: FleetReport): FleetReport {
+  const { instances } = report;
+  const isHidden = instances.some(({ hidden }) => hidden) && instances.every((line) => inUse(line)?.isUnchanged);
+  return isHidden ? { ...report, converged: false } : report;
+}
 
 /**
  * An instance that read another Redis primary, or read just after a loss, answers `applied` for a different revision.

@@ -2,28 +2,25 @@ import { Logger } from '@nestjs/common';
 import { type Observable, Subject } from 'rxjs';
 import { coalesce } from '../../common/coalesce.js';
 import { logFailure, warnOf } from '../../common/contain.js';
-import { BroadcastError, messageOf, stackOf } from '../../common/errors.js';
+import { messageOf, stackOf } from '../../common/errors.js';
 import { SafeStream } from '../../common/safe-stream.js';
 import { SerialTasks } from '../../common/serial-tasks.js';
 import { inTrace, type TraceContext } from '../../common/tracing.js';
 import type { DocumentStatus } from '../../fleet/document-status.js';
-import { ANCESTORS, INITIAL_ID, type Revision } from '../../stores/revision.js';
-import { type Content, NO_CONTENT } from '../content/content.js';
+import { INITIAL_ID } from '../../stores/revision.js';
+import type { Content } from '../content/content.js';
 import { isSameJson } from '../content/json-values.js';
-import { type Effect, type Layered, OwnLayers } from '../layers/own-layers.js';
+import { OwnLayers } from '../layers/own-layers.js';
 import type { DocumentAccess } from '../peers/access.js';
-import type { Version } from '../record/commit.js';
 import type { Reading } from '../record/reconciler.js';
 import { Applier } from './applier.js';
 import type { Usable } from './apply-runner.js';
 import type { Definition } from './definition.js';
+import { OwnValues } from './own-values.js';
 import { clearSecretsIn, errorsWithoutValue, type Findings, statusOf } from './status.js';
 import { type Target, targetOf } from './target.js';
 import type { Trial, TrialResult } from './trial.js';
 import type { Apply } from './types.js';
-
-/** In the search for an earlier revision, each try of `apply` may leave something half done. */
-const MOST_TRIES = 3;
 
 /** A rollout's value, which a canary uses while the revision that it was made from is the newest. */
 export interface Candidate<Value> {
@@ -33,12 +30,8 @@ export interface Candidate<Value> {
   trace?: TraceContext;
 }
 
-export type Checked<Value> = Pick<Usable<Value>, 'content' | 'value' | 'source'>;
-
-/** All that an instance knows of its own copy of a document. Only the replica's loop changes it. */
+/** What the app has in use, and how that has gone. Only the replica's loop changes it. */
 interface State<Value> {
-  /** The newest stored value that the app could apply. `initial` has no revision, or that of the deletion. */
-  stable?: { usable: Usable<Value>; revision?: Revision; effect?: Effect };
   /** What `value` gives: the stable value, a candidate, or at first `initial`, which has not been applied. */
   inUse?: Usable<Value>;
   /** What went wrong with the last candidate. */
@@ -53,6 +46,7 @@ interface State<Value> {
 export class Replica<Value> {
   readonly changes$: Observable<Value>;
   readonly layers: OwnLayers;
+  readonly values: OwnValues<Value>;
   readonly #state: State<Value>;
   private readonly logger = new Logger('RedisBroadcast');
   private readonly loop = new SerialTasks();
@@ -64,14 +58,8 @@ export class Replica<Value> {
   private readonly trialEnds = new WeakMap<Trial<Value>, Promise<string[]>>();
   private candidate?: Candidate<Value>;
   private settledOn?: Reading;
-  /** Why each revision that was tried could not be used, by id. */
-  private readonly failures = new Map<string, unknown>();
   /** Why the stable value could not be applied again. */
   private restoreFailure?: unknown;
-  /** The revision whose ancestors have been tried. */
-  private searchedFrom?: string;
-  /** A good version that stands in for a history that Redis has lost. */
-  private fallback?: Version;
   /** The shortfalls of the stable value, which a candidate's are held against. */
   private stableShortfalls: readonly string[] = [];
   /** What the subscribers were given last, and how they failed on it. */
@@ -100,6 +88,7 @@ export class Replica<Value> {
       onLateEnd: () => this.onLateEvent(),
     });
     if (options.apply) this.applier.add(options.apply);
+    this.values = new OwnValues(definition, access, this.layers, this.applier);
     this.changes = new SafeStream(new Subject<Value>(), (error) => this.onSubscriberFailure(error));
     this.changes$ = this.changes.values$;
   }
@@ -119,7 +108,7 @@ export class Replica<Value> {
 
   /** Whether the app has failed on the newest revision. */
   get isFailing(): boolean {
-    return this.failures.has(this.access.reconciler.reading.newest?.id ?? '') || this.restoreFailure !== undefined;
+    return this.values.hasFailedOn(this.access.reconciler.reading.newest) || this.restoreFailure !== undefined;
   }
 
   /** Whether it has yet to deal with the newest revision. */
@@ -127,49 +116,13 @@ export class Replica<Value> {
     return this.settledOn?.newest?.id !== this.access.reconciler.reading.newest?.id;
   }
 
-  /** The revision of the stable value, with its stored content. */
-  get stableVersion(): Version | undefined {
-    const { usable, revision } = this.#state.stable ?? {};
-    return usable && revision && { revision, content: usable.source?.content ?? NO_CONTENT };
-  }
-
   get isRetryDue(): boolean {
     return this.retryAt !== Infinity && performance.now() >= this.retryAt;
   }
 
-  /** This instance's own content for a version, now or at another time. */
-  contentOf(version: Layered, at?: number): Content {
-    return this.layers.contentOf(version, this.#state.stable?.usable.content, at);
-  }
-
   /** Whether the app has this content as its value of the newest revision, so that it has nothing to try. */
   hasAlready({ hash }: Content): boolean {
-    return hash === this.#state.stable?.usable.content.hash && !this.isFailing;
-  }
-
-  /** Runs the schema and `check` on this instance's value. For a proposal, also on each that it would come to have. */
-  async check(source: Layered, proposed: boolean, content = this.contentOf(source)): Promise<Checked<Value>> {
-    const previous = this.#state.stable?.usable;
-    const context = { proposed, previous: previous?.value, draining: this.access.services.app.draining };
-    const check = (each: Content): Promise<Value> =>
-      this.definition.validator.checked(each, context, previous?.content);
-    const value = await check(content);
-    for (const turn of proposed ? this.layers.turnsAhead(source) : []) {
-      await check(this.contentOf(source, turn)).catch((error: BroadcastError) => {
-        throw new BroadcastError(error.code, `From ${new Date(turn).toISOString()} on: ${error.message}`);
-      });
-    }
-    return { content, value, source };
-  }
-
-  summaryOf(checked: Checked<Value>): string | undefined {
-    const { validator, initial } = this.definition;
-    return validator.summaryOf(this.#state.stable?.usable ?? initial, checked);
-  }
-
-  /** The last good version on disk. */
-  startFrom(snapshot: Version): void {
-    this.fallback = snapshot;
+    return hash === this.values.stable?.usable.content.hash && !this.isFailing;
   }
 
   /** Makes the next `settle` try again what has failed. */
@@ -193,8 +146,7 @@ export class Replica<Value> {
     return this.loop.run(async () => {
       const { initial, key } = this.definition;
       const runners = applies.map((apply) => this.applier.add(apply));
-      this.fallback = this.stableVersion ?? this.fallback;
-      this.#state.stable = this.searchedFrom = undefined;
+      this.values.forgetChoice();
       await this.settleNow();
       if (this.#state.status.state !== 'waiting' || !initial) return;
       // While the key may only be lost, `value` is `initial`. They get that too, or they would have nothing.
@@ -261,7 +213,7 @@ export class Replica<Value> {
     this.restoreFailure = undefined;
     await settle();
     this.trial = undefined;
-    if (!this.#state.stable && initial) this.restoreFailure = await this.applier.apply(initial, { isGoingBack: true });
+    if (!this.values.stable && initial) this.restoreFailure = await this.applier.apply(initial, { isGoingBack: true });
     const causes = this.restoreFailure === undefined ? [] : [messageOf(this.restoreFailure)];
     const errors = causes.map((cause) => `It could not go back to its last value. ${cause}`);
     if (isRefused) conclude({ is: 'refused', errors: [messageOf(failure), ...errors], wasFailing });
@@ -277,24 +229,19 @@ export class Replica<Value> {
     if (this.#isClosed) return;
     const { initial, options } = this.definition;
     const { key, newest } = reading;
-    const state = this.#state;
+    const { values } = this;
     this.followOverrides(reading);
     if (this.isRetryDue) {
       this.retryAt = Infinity;
       this.restoreFailure = undefined;
-      for (const revision of [newest, state.stable?.revision]) this.failures.delete(revision?.id ?? '');
+      values.forgetFailures(newest);
     }
     const believesAbsent = this.access.gate.believesAbsent(reading);
     const target = targetOf({ key, newest, believesAbsent, hasInitial: !!initial, readOnly: !!options.readOnly });
 
-    const before = state.stable;
-    const newestFailure = target.use === 'newest' && newest ? await this.useNewest(newest, reading) : undefined;
-    if (target.use === 'initial' && initial && (!before || before.revision !== newest)) {
-      state.stable = { usable: this.withKnownValue(initial), revision: newest };
-    }
-    const turnFailure = await this.renewStable();
-    const failure = newestFailure ?? turnFailure;
-    if (state.stable !== before) this.restoreFailure = undefined;
+    const before = values.stable;
+    const failure = await values.choose(target, reading, { inUse: this.#state.inUse, onTrial: this.trial?.usable });
+    if (values.stable !== before) this.restoreFailure = undefined;
     if (!(await this.applyCandidate(reading))) await this.applyStable();
 
     this.settledOn = reading;
@@ -312,7 +259,7 @@ export class Replica<Value> {
     const { passedTurn } = layers;
     const versions = [
       newest && content && { revision: newest, content },
-      this.stableVersion,
+      this.values.stableVersion,
       this.candidate?.usable.source,
     ];
     layers.follow(versions, () => this.onTurn());
@@ -333,85 +280,11 @@ export class Replica<Value> {
     this.settleInLoop().catch(warnOf(`Applying "${this.definition.key}"`));
   }
 
-  /** Follows the starts and ends of the stable revision's overrides. Gives the reason why it cannot, if it cannot. */
-  private async renewStable(): Promise<unknown> {
-    const version = this.stableVersion;
-    if (!version?.revision.overrides || this.hasOwnValueOf(version)) return undefined;
-    // A canary must not pass through the stable value. It is applied if the canary goes back to it.
-    const isApplied = this.#state.inUse?.candidate === undefined;
-    if (!this.failures.has(version.revision.id)) await this.use(version, { count: 0 }, isApplied);
-    return this.failures.get(version.revision.id);
-  }
-
-  private hasOwnValueOf(version: Version): boolean {
-    return this.contentOf(version).hash === this.#state.stable?.usable.content.hash;
-  }
-
-  /** Gives the reason why the newest revision is not in use, if it is not. */
-  private async useNewest(newest: Revision, { content, key }: Reading): Promise<unknown> {
-    if (this.#state.stable?.revision?.id === newest.id) return undefined;
-    const tries = { count: 0 };
-    if (content && !this.failures.has(newest.id) && (await this.use({ revision: newest, content }, tries))) {
-      this.failures.clear();
-      return (this.fallback = undefined);
-    }
-    if (this.searchedFrom !== newest.id && key.is !== 'unread') {
-      await this.useAncestor(newest, tries);
-      this.searchedFrom = newest.id;
-    }
-    return this.failures.get(newest.id) ?? new BroadcastError('NOT_FOUND', `Redis has lost revision ${newest.number}.`);
-  }
-
-  private async useAncestor(newest: Revision, tries: { count: number }): Promise<void> {
-    const { initial } = this.definition;
-    const stable = this.stableVersion;
-    const usable = this.#state.stable?.usable;
-    const inMemory = [stable, this.fallback].filter((version) => version !== undefined);
-    for await (const version of this.access.history.ancestorsOf(newest, inMemory, (id) => this.failures.has(id))) {
-      // A value from before a deletion must not stay, even if nothing after the deletion is usable.
-      if (version.revision.deleted && usable && initial)
-        this.#state.stable = { usable: initial, revision: version.revision };
-      if (version.revision.deleted || version === stable) return;
-      if ((await this.use(version, tries)) || tries.count === MOST_TRIES) return;
-    }
-  }
-
-  /** Says whether the version has become the stable value. */
-  private async use(version: Version, tries: { count: number }, isApplied = true): Promise<boolean> {
-    const { revision } = version;
-    const { number, by, summary } = revision;
-    const state = this.#state;
-    try {
-      const usable = this.withKnownValue({ ...(await this.check(version, false)), revision: number, by, summary });
-      tries.count++;
-      const failure = isApplied ? await this.applier.apply(usable) : undefined;
-      if (failure !== undefined) throw failure as Error;
-      state.stable = { usable, revision, effect: this.effectOf(version, usable) };
-      return true;
-    } catch (error) {
-      this.failures.set(revision.id, error);
-      for (const id of [...this.failures.keys()].slice(0, -ANCESTORS)) this.failures.delete(id);
-      // The failed `apply` may have changed things that the next one does not touch, so undo it first.
-      if (state.stable) await this.applier.apply(state.stable.usable, { isGoingBack: true });
-      return false;
-    }
-  }
-
-  /** Known only for a step from the revision's parent. */
-  private effectOf(version: Version, { content }: Usable<Value>): Effect | undefined {
-    const { stable } = this.#state;
-    const { id, ancestors, overrides } = version.revision;
-    if (stable?.revision?.id === id) return stable.effect;
-    if (!stable || stable.revision?.id !== ancestors[0]) return undefined;
-    const isUnchanged = overrides && content.hash === stable.usable.content.hash;
-    return { ...this.layers.effectOf(stable.usable.source, version), ...(isUnchanged && { isUnchanged }) };
-  }
-
   /** Says whether a candidate is in use. */
   private async applyCandidate({ newest }: Reading): Promise<boolean> {
     const { candidate, applier } = this;
     const state = this.#state;
-    if (!candidate || !state.stable || candidate.parentId !== newest?.id) return false;
+    if (!candidate || !this.values.stable || candidate.parentId !== newest?.id) return false;
     if (state.candidateFailure?.of === candidate) return false;
     if (state.inUse !== candidate.usable) this.stableShortfalls = applier.shortfalls;
     const failure =
@@ -424,12 +297,12 @@ export class Replica<Value> {
     return errors.length === 0;
   }
 
-  /** Like `renewStable`. */
+  /** Follows the starts and ends of a candidate's overrides. Gives the reason why it cannot, if it cannot. */
   private async renewCandidate(candidate: Candidate<Value>): Promise<unknown> {
     const { source, content } = candidate.usable;
     const own = source?.revision.overrides && this.layers.contentOf(source, content);
     if (!own || own.hash === content.hash) return undefined;
-    return this.check(source, false, own).then(
+    return this.values.check(source, false, own).then(
       (checked) => void (candidate.usable = { ...candidate.usable, ...checked }),
       (error: unknown) => error,
     );
@@ -438,7 +311,7 @@ export class Replica<Value> {
   /** After a failed `apply`, a late one, a trial or a candidate, the stable value is applied again. */
   private async applyStable(): Promise<void> {
     const state = this.#state;
-    const usable = state.stable?.usable;
+    const usable = this.values.stable?.usable;
     if (!usable) return;
     const isNew = usable.content.hash !== state.inUse?.content.hash;
     const hasFailedAlready = this.restoreFailure !== undefined && !isNew && !this.applier.has(usable.content);
@@ -446,15 +319,10 @@ export class Replica<Value> {
     state.inUse = usable;
   }
 
-  /** The same content keeps the same `value`: the very object that `apply` and the subscribers were given. */
-  private withKnownValue(usable: Usable<Value>): Usable<Value> {
-    const known = [this.#state.inUse, this.trial?.usable].find((each) => each?.content.hash === usable.content.hash);
-    return known && known.value !== usable.value ? { ...usable, value: known.value } : usable;
-  }
-
   private report(target: Target, reading: Reading, failure: unknown): void {
     const { key, options } = this.definition;
-    const { stable, inUse, status: before } = this.#state;
+    const { stable } = this.values;
+    const { inUse, status: before } = this.#state;
     const isWhole = !stable || !inUse || this.applier.has(inUse.content);
     const lateApply = isWhole ? undefined : 'An apply that ran out of time has ended since.';
     const subscriberFailures = inUse?.content.hash === this.emitted.hash ? this.emitted.failures : [];

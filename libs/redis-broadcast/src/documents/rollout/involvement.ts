@@ -77,7 +77,7 @@ export class Involvement<Value> {
     const { id: candidate, number: revision, by, summary, parentId, trace } = this.record;
     this.#content = content;
     try {
-      const checked = await this.replica.check({ revision: layeringOf(this.record), content }, true);
+      const checked = await this.replica.values.check({ revision: layeringOf(this.record), content }, true);
       this.candidate = { usable: { ...checked, revision, by, summary, candidate }, parentId, trace };
     } catch (error) {
       await this.withdraw('refused', [messageOf(error)]);

@@ -258,12 +258,12 @@ export class Participant<Value> {
   private reportOf({ standing, record, joinedAt }: Involvement<Value>): string {
     const { settings, handles } = this.access.services;
     const { processId, app, instanceId: id } = settings;
-    const { isFailing, state } = this.replica;
+    const { isFailing, values } = this.replica;
     const others = [...handles.joined.values()].filter((other) => other.id !== record.id);
     const isAhead = ({ stage, beganAt, id }: RolloutRecord): boolean =>
       stage === 0 && (beganAt < record.beganAt || (beganAt === record.beganAt && id < record.id));
     const report: Omit<HolderReport, 'at'> = {
-      ...{ processId, app, id, joinedAt, isFailing, hasNoValue: !state.stable },
+      ...{ processId, app, id, joinedAt, isFailing, hasNoValue: !values.stable },
       ...standing,
       ...this.observations.report,
       canaryElsewhere: others.filter(({ canaries }) => canaries.some((canary) => canary.processId === processId))

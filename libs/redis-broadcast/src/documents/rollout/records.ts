@@ -78,8 +78,8 @@ export class RolloutRecords {
   /** Newest first. An abort that was written back is listed once, and not at all if its lost promotion was. */
   async aborted(): Promise<RolloutRecord[]> {
     const { key, services } = this;
-    const [texts, current] = await this.services.connection.retry(() =>
-      Promise.all([this.services.rollouts.aborted(key), services.documents.current(key)]),
+    const [texts, current] = await services.connection.retry(() =>
+      Promise.all([services.rollouts.aborted(key), services.documents.current(key)]),
     );
     const records = texts
       .flatMap((text) => parseRecord(text) ?? [])
