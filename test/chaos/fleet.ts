@@ -12,26 +12,29 @@ import { type Fault, INSTANCES, type Topology } from './topologies.js';
 const SETTLE_MS = 20_000;
 
 /** What to switch off in the instances, to show that the checkers notice. */
-export type Control = 'replay' | 'notices';
+export type Control = 'replay' | 'notices' | 'sealing';
 
 interface FleetOptions {
   programs: Programs;
   /** The release that each instance starts on. */
   releases: Release[];
+  webhookUrl: string;
   without?: Control;
 }
 
 /** Five gateways, and the faults that hit them. In a mixed fleet, one that restarts changes its release. */
-export async function startFleet({ urlOf }: Topology, { programs, releases, without }: FleetOptions) {
+export async function startFleet({ urlOf }: Topology, { programs, releases, webhookUrl, without }: FleetOptions) {
   const isMixed = releases.includes('0.2.0');
   const starters = await Promise.all(
     releases.map(async (_, n) => {
       const env = {
         PORT: `${await freePort()}`,
+        ADMIN_PORT: `${await freePort()}`,
         DATA_DIR: tempDir(),
         REDIS_URL: urlOf(n),
         // Two of the five share an id.
         INSTANCE_ID: `g${Math.max(n, 1)}`,
+        CHAOS_WEBHOOK_URL: webhookUrl,
         CHAOS_WITHOUT: without,
         CHAOS_SCHEMA: n % 2 ? 'new' : 'old',
       };
@@ -76,7 +79,9 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, with
     async settle() {
       async function look(life: Life) {
         const [state, documents] = await Promise.all([life.call('state'), life.call('documents')]);
-        if (life.release === 'current') documents.layered = await life.call('layered');
+        if (life.release === 'current') {
+          [documents.layered, documents.prices] = await Promise.all([life.call('layered'), life.call('prices')]);
+        }
         const cause = whyUnsettled(life, state, documents);
         if (cause) throw new Error(`${life.name} has not settled: ${cause}. ${JSON.stringify({ state, documents })}`);
         return { routeIds: state.routeIds, settings: documents.settings.stored };

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from '../support/http.js';
+import { PLANS, propose } from './approvals.js';
 import type { Life } from './member.js';
 
 const CANDIDATES = [
@@ -19,11 +20,12 @@ const badEditsOf = ({ hasNewSchema }: Life) => [
 ];
 /** The mean pause of each instance between two steps of a kind. Heavy traffic takes a core and a half for one run. */
 const PAUSES_MS = {
-  light: { publish: 300, put: 3000, edit: 3000, layer: 4000, rollOut: 6000, request: 500 },
-  heavy: { publish: 25, put: 200, edit: 300, layer: 500, rollOut: 100, request: 40 },
+  light: { publish: 300, put: 3000, edit: 3000, layer: 4000, propose: 10_000, rollOut: 6000, request: 500 },
+  heavy: { publish: 25, put: 200, edit: 300, layer: 500, propose: 800, rollOut: 100, request: 40 },
 };
 /** About as long as a write takes to reach Redis and the other instances. */
 const BURST_MS = 10;
+const PROPOSALS_PER_BURST = 0.08;
 const PASSED_OVER = /^Not checked/;
 
 export type Traffic = keyof typeof PAUSES_MS;
@@ -44,7 +46,16 @@ const passedOverIn = ({ instances }) =>
 
 /** Every instance publishes, writes, starts rollouts and serves requests, until `stop` gives the history. */
 export function startLoad(lives: Life[], traffic: Traffic, round: number, routeTo: (id: string) => object) {
-  const history = { sent: [], writes: [], edits: [], rollouts: [], failedRequests: [], requests: 0, overrides: 0 };
+  const history = {
+    sent: [],
+    writes: [],
+    edits: [],
+    rollouts: [],
+    proposals: [],
+    failedRequests: [],
+    requests: 0,
+    overrides: 0,
+  };
   const pauses = PAUSES_MS[traffic];
   let [isRunning, count] = [true, 0];
   const startedAt = Date.now();
@@ -81,6 +92,13 @@ export function startLoad(lives: Life[], traffic: Traffic, round: number, routeT
       const terms = pick([{}, { forMs: 400 }, { forMs: 3000 }, { forMs: 3000, to: `*:${life.instanceId}` }]);
       const outcome = await writeOutcome(life.call('layer', { id: `l${round}-${n}`, ...terms }));
       history.overrides += Number('forMs' in terms && outcome === 'converged');
+    },
+    async propose(life: Life, n: number) {
+      if (life.release !== 'current') return;
+      const proposal = { id: `p${round}-${n}`, hasPassword: Math.random() < 0.5, approvals: [], statuses: [] };
+      history.proposals.push(proposal);
+      const anyAdmin = () => pick(lives.filter(({ release, killed }) => release === 'current' && !killed)) ?? life;
+      await propose(proposal, pick(PLANS), life, anyAdmin);
     },
     async rollOut(life: Life, n: number) {
       if (life.release !== 'current') return;
@@ -120,6 +138,7 @@ export function startLoad(lives: Life[], traffic: Traffic, round: number, routeT
       for (const { publish } of wakers) publish();
       wakers[victim].request();
       pick([wakers[victim], pick(wakers)])[pick(['put', 'edit', 'layer'])]();
+      if (Math.random() < PROPOSALS_PER_BURST) wakers[victim].propose();
       await sleep(Math.random() * BURST_MS);
     },
     async stop() {

@@ -1,6 +1,6 @@
 // npm run chaos -- [--seed N] [--faults N] [--topology single,sentinel,cluster] [--releases current,mixed]
 //                  [--runs N] [--parallel N] [--minutes N] [--fewest N] [--overlap N]
-//                  [--traffic heavy] [--without replay|notices]
+//                  [--traffic heavy] [--without replay|notices|sealing]
 // Each run has `--faults` faults and the next seed, and the runs take the listed topologies and releases in turn.
 // A round has from `--fewest` to `--overlap` faults at once, and none starts after `--minutes`.
 import { mkdirSync, writeFileSync } from 'node:fs';
@@ -34,7 +34,7 @@ const flags = z.object({
   fewest: count.max(INSTANCES).default(1),
   overlap: count.max(INSTANCES).default(3),
   traffic: z.enum(['light', 'heavy']).default('light'),
-  without: z.enum(['replay', 'notices']).optional(),
+  without: z.enum(['replay', 'notices', 'sealing']).optional(),
 });
 
 function readFlags() {

@@ -1,8 +1,12 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launch } from '../support/process.js';
+import type { Prices } from './approval-checker.js';
 import type { Told } from './checker.js';
 import type { Use } from './document-checker.js';
 import type { Release } from './programs.js';
+import { SECRET_MARK } from './secrets.js';
 
 export const PRESENCE_MS = 2000;
 /** A boot or a call that takes this long has hung. */
@@ -29,6 +33,9 @@ export async function startLife(name: string, release: Release, program: string,
     release,
     instanceId: env.INSTANCE_ID,
     port: Number(env.PORT),
+    adminPort: Number(env.ADMIN_PORT),
+    prices: [] as Prices[],
+    leaks: [] as string[],
     told: [] as Told[],
     uses: [] as Use[],
     failedOn: [] as string[],
@@ -49,6 +56,11 @@ export async function startLife(name: string, release: Release, program: string,
       await life.call('close');
       await instance.end();
     },
+    searchSnapshots() {
+      const names = readdirSync(env.DATA_DIR).filter((name) => /^prices\..*\.snapshot$/.test(name));
+      const leaking = names.filter((name) => readFileSync(join(env.DATA_DIR, name)).includes(SECRET_MARK));
+      life.leaks.push(...leaking.map((name) => `in ${name}`));
+    },
     output: () => instance.output,
     /** Runs one of the recorder's commands. If the process dies first, the outcome is in doubt. */
     call(command: string, argument?: unknown) {
@@ -64,13 +76,19 @@ export async function startLife(name: string, release: Release, program: string,
       }).finally(() => clearTimeout(timer));
     },
   };
+  function noteWarning(text: string) {
+    life.warnings.push(`${Date.now()} ${text}`);
+    if (text.includes(SECRET_MARK)) life.leaks.push(`in its log: ${text}`);
+  }
   const started = new Promise((resolve) => {
     instance.child.on('message', ({ event, call, result, error }) => {
       if (event?.started) resolve('started');
       else if (event?.using) life.uses.push({ ...event.using, at: Date.now() });
       else if (event?.failedOn) life.failedOn.push(event.failedOn);
       else if (event?.table) life.tables.push(event.table);
-      else if (event?.warning) life.warnings.push(`${Date.now()} ${event.warning}`);
+      else if (event?.prices) life.prices.push(event.prices);
+      else if (event?.leak) life.leaks.push(event.leak);
+      else if (event?.warning) noteWarning(event.warning);
       else if (event) life.told.push(event);
       else if (error) calls.get(call).reject(error);
       else calls.get(call).resolve(result);

@@ -8,7 +8,7 @@ import {
 } from 'nestjs-redis-broadcast';
 import { historyReader, holdDocuments } from './documents.js';
 
-const tell = (event) => process.send({ event });
+export const tell = (event) => process.send({ event });
 process.on('disconnect', () => process.exit());
 
 export const logger = {

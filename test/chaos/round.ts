@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type ApprovalRound, mayBeMade } from './approval-checker.js';
+import { rejectWaiting } from './approvals.js';
 import type { Round } from './checker.js';
 import type { DocumentRound } from './document-checker.js';
 import type { Fleet } from './fleet.js';
@@ -27,11 +29,13 @@ interface Setting {
   fleet: Fleet;
   upstreamUrl: string;
   traffic: Traffic;
+  /** The fields of `prices` that earlier rounds may have stored. */
+  approvedFields: string[];
 }
 
 /** Injects the faults into a settled fleet under load, lets it settle again, and gives the history for the checkers. */
 export async function playRound(
-  { redis, fleet, upstreamUrl, traffic }: Setting,
+  { redis, fleet, upstreamUrl, traffic, approvedFields }: Setting,
   number: number,
   planned: PlannedFault[],
 ) {
@@ -41,11 +45,13 @@ export async function playRound(
   if (number % ROUNDS_PER_RESET === 1) {
     await patiently(() => fleet.current().call('replace', [routeTo('always')]));
     await patiently(() => fleet.current().call('reset', number % (RESETS_PER_LARGE * ROUNDS_PER_RESET) === 1));
+    await rejectWaiting(fleet.current());
   }
   const { settings: firstSettings } = await fleet.settle();
   const starting = [...lives];
   fleet.witnesses = [...lives];
-  for (const life of lives) Object.assign(life, { told: [], uses: [], failedOn: [], tables: [], warnings: [] });
+  for (const life of lives)
+    Object.assign(life, { told: [], uses: [], failedOn: [], tables: [], prices: [], warnings: [] });
 
   const load = startLoad(lives, traffic, number, routeTo);
   const injections = await Promise.allSettled(
@@ -57,7 +63,7 @@ export async function playRound(
       await sleep(afterMs);
     }),
   );
-  const { edits, rollouts, requests, overrides, ...history } = await load.stop();
+  const { edits, rollouts, proposals, requests, overrides, ...history } = await load.stop();
   const failed = injections.find(({ status }) => status === 'rejected');
   if (failed) throw failed.reason;
 
@@ -74,6 +80,9 @@ export async function playRound(
     'settingsHistory',
     edits.some(({ id, outcome }) => outcome !== 'refused' && !(id in finalSettings)),
   );
+  const { stored: finalPrices } = await read('prices', true);
+  const pricesHistory = await read('pricesHistory', proposals.length > 0);
+  for (const life of lives) life.searchSnapshots();
   const trialRevisions = (await read('trialHistory', rollouts.length > 0)).map(({ value }) => value);
 
   // On a busy machine a primary can be late enough to be replaced, and that may lose data like any failover.
@@ -111,7 +120,12 @@ export async function playRound(
     lives: witnessed,
     displacedSettings: displaced.map(({ value }) => value),
   };
-  return { broadcasts, documents, requests, overrides, events: events.length, hadUnplannedFailover };
+  const approvals: ApprovalRound = {
+    ...{ lossy, proposals, finalPrices, lives: witnessed, earlierFields: [...approvedFields] },
+    revisions: pricesHistory.filter(({ displaced }) => !displaced),
+  };
+  approvedFields.push(...proposals.filter(mayBeMade).map(({ id }) => id));
+  return { broadcasts, documents, approvals, requests, overrides, events: events.length, hadUnplannedFailover };
 }
 
 export type PlayedRound = Awaited<ReturnType<typeof playRound>>;

@@ -2,11 +2,13 @@ import { uniformInt } from 'pure-rand/distribution/uniformInt';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { startUpstream } from '../support/http.js';
 import { freePort } from '../support/ports.js';
+import { checkApprovals } from './approval-checker.js';
 import { check } from './checker.js';
 import { checkDocuments } from './document-checker.js';
 import { type Control, startFleet } from './fleet.js';
 import type { Traffic } from './load.js';
 import type { Programs, Release } from './programs.js';
+import { startReceiver } from './receiver.js';
 import { LONGEST_HOLD_MS, type PlannedFault, type PlayedRound, playRound } from './round.js';
 import { type Fault, INSTANCES, TOPOLOGIES } from './topologies.js';
 import { countRound, noTotals } from './totals.js';
@@ -66,10 +68,13 @@ export async function runChaos(options: ChaosOptions) {
   const redis = await TOPOLOGIES[topology](await freePort());
   const upstream = await startUpstream('blue');
   const releases = options.releases === 'mixed' ? mixReleases(random) : Array(INSTANCES).fill('current');
-  const fleet = await startFleet(redis, { programs, releases, without });
+  const receiver = await startReceiver();
+  const fleet = await startFleet(redis, { programs, releases, webhookUrl: receiver.url, without });
+  const setting = { redis, fleet, upstreamUrl: upstream.url, traffic, approvedFields: [] };
+  const readFeed = () => fleet.current().call('webhookEvents');
 
   const totals = noTotals();
-  while (totals.faults < options.faults && Date.now() < deadline) {
+  for (let isLast = false; !isLast;) {
     const size = Math.min(fewest + random(Math.max(overlap - fewest, 0) + 1), options.faults - totals.faults);
     const planned = planRound(random, [...redis.faults, ...fleet.faults], size);
     const names = planned.map(({ fault }) => fault.name).join(' + ');
@@ -77,9 +82,15 @@ export async function runChaos(options: ChaosOptions) {
     const violations: string[] = [];
     let played: PlayedRound | undefined;
     try {
-      played = await playRound({ redis, fleet, upstreamUrl: upstream.url, traffic }, totals.rounds, planned);
+      played = await playRound(setting, totals.rounds, planned);
       countRound(totals, played);
-      violations.push(...check(played.broadcasts), ...checkDocuments(played.documents));
+      violations.push(
+        ...check(played.broadcasts),
+        ...checkDocuments(played.documents),
+        ...checkApprovals(played.approvals),
+      );
+      isLast = totals.faults + size >= options.faults || Date.now() >= deadline;
+      await receiver.awaitOwed(readFeed, isLast ? 0 : undefined);
     } catch (error) {
       violations.push(`the round did not end: ${error.message}`);
     }
@@ -87,6 +98,8 @@ export async function runChaos(options: ChaosOptions) {
       if (output()) violations.push(`${name} logged an error: ${output()}`);
       if (!killed && endedBy !== undefined) violations.push(`${name} ended by itself, with ${endedBy}`);
     }
+    violations.push(...receiver.violations);
+    totals.webhookDeliveries = receiver.taken.size;
     totals.faults += planned.length;
     Object.assign(totals, { upgrades: fleet.upgrades, downgrades: fleet.downgrades });
     if (violations.length > 0) {
@@ -95,7 +108,12 @@ export async function runChaos(options: ChaosOptions) {
           .current()
           ?.call(`${key}History`)
           .catch(({ message }) => message);
-      const histories = { routes: await read('routes'), settings: await read('settings'), trial: await read('trial') };
+      const histories = {
+        routes: await read('routes'),
+        settings: await read('settings'),
+        trial: await read('trial'),
+        prices: await read('prices'),
+      };
       const evidence = {
         round: `${totals.rounds}: ${names}`,
         planned,
@@ -105,6 +123,8 @@ export async function runChaos(options: ChaosOptions) {
       return { totals, violations, evidence };
     }
   }
-  const idle = ['messages', 'deliveries', 'writes', 'requests'].filter((name) => totals[name] === 0);
+  const idle = ['messages', 'deliveries', 'writes', 'requests', 'webhookDeliveries'].filter(
+    (name) => totals[name] === 0,
+  );
   return { totals, violations: idle.map((name) => `the run had no ${name}`) };
 }

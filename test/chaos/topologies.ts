@@ -109,7 +109,7 @@ async function single(unusedPort: number): Promise<Topology> {
     },
     { name: 'restart empty', ofServer: true, lossy: true, run: restart },
     { name: 'flush', ofServer: true, lossy: true, run: () => client.flushall().then(dropDump) },
-    { name: 'keys deleted', ofServer: true, run: () => client.del('gateway:routes', 'settings', 'trial') },
+    { name: 'keys deleted', ofServer: true, run: () => client.del('gateway:routes', 'settings', 'trial', 'prices') },
     {
       name: 'older dump',
       ofServer: true,
@@ -178,24 +178,26 @@ async function sentinel(): Promise<Topology> {
 
 async function cluster(): Promise<Topology> {
   const { nodes, url, ownerOf, moveSlotOf } = await startCluster({ replicas: true });
-  const faults = ['broadcast', 'gateway:routes', 'settings', 'trial'].flatMap((key): Fault[] => [
-    { name: `slot of ${key} moved`, ofServer: true, run: () => moveSlotOf(key) },
-    {
-      name: `primary of ${key} dead`,
-      ofServer: true,
-      lossy: true,
-      async run() {
-        const owner = await ownerOf(key);
-        const others = nodes.filter((node) => node !== owner);
-        await owner.stop();
-        await patiently(async () => {
-          for (const other of others) must((await ownerOf(key, other)) !== owner, 'a failover');
-        });
-        await owner.start();
-        await inSync(owner);
+  const faults = ['broadcast', 'gateway:routes', 'settings', 'trial', 'prices', 'admin:requests'].flatMap(
+    (key): Fault[] => [
+      { name: `slot of ${key} moved`, ofServer: true, run: () => moveSlotOf(key) },
+      {
+        name: `primary of ${key} dead`,
+        ofServer: true,
+        lossy: true,
+        async run() {
+          const owner = await ownerOf(key);
+          const others = nodes.filter((node) => node !== owner);
+          await owner.stop();
+          await patiently(async () => {
+            for (const other of others) must((await ownerOf(key, other)) !== owner, 'a failover');
+          });
+          await owner.start();
+          await inSync(owner);
+        },
       },
-    },
-  ]);
+    ],
+  );
   // The Cluster's own epoch also changes when a slot moves, which loses nothing.
   const epoch = async () => `${await Promise.all(nodes.map(async ({ client }) => (await client.role())[0]))}`;
   return { faults: [...faults, ...killClients(nodes)], urlOf: () => url, epoch };

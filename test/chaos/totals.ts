@@ -11,6 +11,10 @@ export const noTotals = () => ({
   badEditsForced: 0,
   overrides: 0,
   events: 0,
+  approvals: 0,
+  secretsReplaced: 0,
+  requestsNotApproved: 0,
+  webhookDeliveries: 0,
   forks: 0,
   requests: 0,
   promoted: 0,
@@ -24,7 +28,7 @@ export const noTotals = () => ({
 export type Totals = ReturnType<typeof noTotals>;
 
 export function countRound(totals: Totals, round: PlayedRound) {
-  const { broadcasts, documents, requests, overrides, events, hadUnplannedFailover } = round;
+  const { broadcasts, documents, approvals, requests, overrides, events, hadUnplannedFailover } = round;
   const told = broadcasts.lives.flatMap((life) => life.told);
   const isStored = ({ outcome }) => outcome === 'converged' || outcome === 'acknowledged';
   totals.messages += broadcasts.sent.filter(isStored).length;
@@ -36,6 +40,12 @@ export function countRound(totals: Totals, round: PlayedRound) {
   totals.overrides += overrides;
   totals.events += events;
   totals.unplannedFailovers += Number(hadUnplannedFailover);
+  for (const { approvals: verdicts, hasPassword, statuses } of approvals.proposals) {
+    const isMade = verdicts.includes('made');
+    totals.approvals += Number(isMade);
+    totals.secretsReplaced += Number(isMade && hasPassword);
+    totals.requestsNotApproved += Number(!isMade && statuses[0] === 202);
+  }
   for (const edit of documents.edits.filter(({ refusedBy }) => refusedBy)) {
     totals.badEditsRefused += Number(edit.outcome === 'refused');
     totals.badEditsForced += Number(edit.force === true && isStored(edit));

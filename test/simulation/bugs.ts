@@ -1,7 +1,7 @@
 // A planted bug for each invariant, to show that it can fail. Each sits between the library and the app, or the library
 // and its stores, so the library has no hook for it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DocumentOptions, LiveDocument } from 'nestjs-redis-broadcast';
+import { type DocumentOptions, type LiveDocument, SECRET_MASK } from 'nestjs-redis-broadcast';
 import { KEY, type Value } from './app/value.js';
 import type { SimulatedBackend } from './world/backend.js';
 
@@ -14,6 +14,7 @@ export interface Bug {
   /** Gives the members of a document to replace. */
   document?(document: Document): Partial<Document>;
   stores?(stores: SimulatedBackend): void;
+  hasNoKeys?: boolean;
 }
 
 /** The document as the app sees it. */
@@ -173,6 +174,22 @@ export const BUGS: Record<string, Bug> = {
         feed.file([{ id, key, text: JSON.stringify({ type: 'changed', by }) }]).catch(ignore);
         return commit(key, step);
       };
+    },
+  },
+  'never-seal': { breaks: 'secretsStaySealed', hasNoKeys: true },
+  'mask-for-the-app': {
+    breaks: 'holdersHaveSecretsInClear',
+    document: (document) => ({
+      get value() {
+        return { ...document.value, password: SECRET_MASK };
+      },
+    }),
+  },
+  'sweep-blindly': {
+    breaks: 'idleDocumentsAreWatched',
+    stores({ documents }) {
+      const { doubtfulAmong } = documents;
+      documents.doubtfulAmong = (batch) => doubtfulAmong(batch).then(() => []);
     },
   },
   'reject-unhandled': {

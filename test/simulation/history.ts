@@ -1,5 +1,6 @@
 // What happened in one run: records for the invariants, and lines for people. Times are virtual milliseconds.
 import type { BroadcastError, DocumentReport, DocumentStatus, RolloutResult } from 'nestjs-redis-broadcast';
+import { showsSecret } from './app/secrets.js';
 import type { App, Value } from './app/value.js';
 import type { Layer, Profile, Version } from './layers/model.js';
 
@@ -116,7 +117,24 @@ export interface Look {
   holders: { holding: Holding; value: Value; status: DocumentStatus; applied?: Value; isApplying: boolean }[];
 }
 
+/** An idle document in Redis and on its holders, each as the write that made it. */
+interface IdleLook {
+  at: number;
+  key: string;
+  stored?: string;
+  /** What Redis must have, after a write or a deletion that nothing else has met. */
+  due?: string;
+  held: { life: Life; write: string }[];
+}
+
 export class History {
+  /** Whether the processes have secret keys. */
+  isSealed = false;
+  /** Where a secret was in clear. */
+  readonly leaks: { text: string; at: number }[] = [];
+  /** How many batches of idle documents Redis has been asked about. */
+  sweeps = 0;
+  readonly idleLooks: IdleLook[] = [];
   readonly holdings: Holding[] = [];
   readonly calls: Call[] = [];
   readonly faults: Fault[] = [];
@@ -156,6 +174,13 @@ export class History {
   /** A line for a command or a message, of which there are too many to keep unasked. */
   trace(who: string, text: string, message?: Buffer) {
     if (this.isTraced) this.note(who, `  ${text} ${message?.toString('utf8', 0, 400).replaceAll('\n', ' ') ?? ''}`);
+  }
+
+  /** `what` has left a process. */
+  watchForSecret(who: string, where: string, what: unknown) {
+    if (!this.isSealed || !showsSecret(what)) return;
+    const text = `has a secret in clear in ${where}`;
+    this.leaks.push({ text: `${who} ${text}`, at: this.note(who, text) });
   }
 
   count(name: string) {

@@ -23,8 +23,16 @@ export interface Kind {
   bugs: Record<string, Bug>;
 }
 
-const { callsEnd, rolloutsEndOnce, errorsAreExpected } = INVARIANTS;
-const LAYERED_INVARIANTS = { ...held, ...stored, ...events, callsEnd, rolloutsEndOnce, errorsAreExpected };
+const { callsEnd, rolloutsEndOnce, secretsStaySealed, errorsAreExpected } = INVARIANTS;
+const LAYERED_INVARIANTS = {
+  ...held,
+  ...stored,
+  ...events,
+  callsEnd,
+  rolloutsEndOnce,
+  secretsStaySealed,
+  errorsAreExpected,
+};
 
 /** Every holder should have the same value, and some values are bad. */
 const PLAIN: Kind = {

@@ -2,11 +2,14 @@ import { Logger } from '@nestjs/common';
 import { judgeHistory } from './invariants/all.js';
 import { kindOf } from './kinds.js';
 import { Fleet } from './scenario/fleet.js';
+import { storeSomeIdle } from './scenario/idle.js';
 import { chooseRepertoire, playCalm, playStorm } from './scenario/round.js';
 import type { Stage } from './scenario/stage.js';
 import { World } from './world/world.js';
 
 const PADDING = 'x'.repeat(70_000);
+/** One seed in so many has secrets, and one has idle documents. The latter cost several times as much as the others. */
+const [SEEDS_PER_SEALED, SEEDS_PER_IDLE] = [3, 20];
 /** The library survives some failures with a warning. One that quotes such a message hides a mistake in its code. */
 const SLIP = /is not (defined|a function|iterable)|Cannot (read|set) propert|Cannot destructure/;
 
@@ -28,8 +31,12 @@ function overhear({ history, scheduler }: World) {
     const text = `error: ${error?.stack ?? error}`;
     history.errors.push({ text, at: note(text) });
   };
-  const warn = (text: string) =>
-    scheduler.current?.isAlive && (SLIP.test(text) ? onError(text) : note(`warns: ${text}`));
+  const warn = (text: string) => {
+    if (!scheduler.current?.isAlive) return;
+    history.watchForSecret(scheduler.current.name, 'its log', text);
+    if (SLIP.test(text)) onError(text);
+    else note(`warns: ${text}`);
+  };
   // Nest logs the cause of a boot that fails, which the history has anyway.
   const error = (...parts) => scheduler.current?.isAlive && parts.at(-1) !== 'ExceptionHandler' && onError(parts[0]);
   Logger.overrideLogger({ log() {}, warn, error });
@@ -42,11 +49,14 @@ export async function simulate(seed: number, { rounds, storm, layers, bug, trace
   const kind = kindOf({ layers });
   const world = new World(seed, trace);
   const { history, scheduler, random } = world;
+  history.isSealed = seed % SEEDS_PER_SEALED === 0;
+  const hasIdle = !layers && seed % SEEDS_PER_IDLE === SEEDS_PER_IDLE / 2;
   let writes = 0;
   const stage: Stage = {
     kind,
     world,
-    fleet: new Fleet(world, layers, kind.bugs[bug]),
+    fleet: new Fleet(world, layers, hasIdle, kind.bugs[bug]),
+    hasIdle,
     nextWrite: () => `w${++writes}`,
     padding: random.chance(0.03) ? PADDING : undefined,
     busyUntil: 0,
@@ -57,6 +67,7 @@ export async function simulate(seed: number, { rounds, storm, layers, bug, trace
   const stopOverhearing = overhear(world);
   try {
     await scheduler.run(async () => {
+      if (hasIdle) storeSomeIdle(stage);
       if (random.chance(0.5)) await playCalm(stage, repertoire);
       for (let round = 0; round < rounds; round++) {
         await playStorm(stage, repertoire);

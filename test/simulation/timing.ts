@@ -7,11 +7,15 @@ export const TIMING = DEFAULT_TIMING;
 export const RECOVERY_MS = {
   reconnect: 2000,
   stall: 10_000,
-  /** Another program's write, with the time for another holder to take over the watch. */
+  /** Another program's write. */
+  watched: 5000,
+  /** The same, with the time for another holder to take over the watch. */
   unannounced: 5000 + 3000,
   /** A holder that comes to an empty Redis first waits for the others to write back. */
   loss: 2000 + TIMING.absenceMs,
 };
+
+export const SWEEP_MS = 3 * TIMING.heartbeatMs;
 
 /** By then a process that died is out of the fleet, and whoever tried a value for it has gone back. */
 export const AFTERMATH_MS = TIMING.presenceMs + 2 * TIMING.heartbeatMs;

@@ -3,10 +3,14 @@ import type { DocumentOptions, LiveDocument } from 'nestjs-redis-broadcast';
 import type { Holding, Life } from '../history.js';
 import { TIMING } from '../timing.js';
 import type { World } from '../world/world.js';
+import { passwordOf } from './secrets.js';
 import { type App, describeValue, effectOn, INITIAL, SCHEMAS, type Value } from './value.js';
 
 const HANG_MS = TIMING.handlerMs + 4000;
 const POLICY = { stages: [1], bakeMs: 1000, minSamples: 0 };
+
+/** A careless app puts the secret in its errors, which go to the writer, the log and the feed. */
+const quoteOf = ({ password }: Value) => (password ? ` with ${password}` : '');
 
 /** The app's code round one open document. It tells the history of each value that it is given. */
 export class Holder {
@@ -35,7 +39,7 @@ export class Holder {
     const { name, hasCheck, applies, hasPolicy } = this.app;
     return {
       schema: SCHEMAS[name],
-      initial: INITIAL,
+      initial: this.world.history.isSealed ? { ...INITIAL, password: passwordOf(INITIAL.write) } : INITIAL,
       ...(hasCheck && { check: (value) => this.check(value) }),
       ...(applies === 'by option' && { apply: (value) => this.apply(value) }),
       ...(hasPolicy && { rollout: POLICY }),
@@ -71,13 +75,13 @@ export class Holder {
     this.applied = value;
     if (ms > 0) await sleep(ms);
     if (effect === 'exits') return new Promise<void>(() => this.exit(value.write));
-    if (effect === 'throws') throw new Error(`apply refuses ${value.write}`);
+    if (effect === 'throws') throw new Error(`apply refuses ${value.write}${quoteOf(value)}`);
     // One that hung ignores its signal, and so spoils whatever has been applied since.
     this.applied = value;
   }
 
-  private async check({ write, flaw }: Value) {
+  private async check(value: Value) {
     if (this.world.network.chance(0.3)) await sleep(5);
-    if (effectOn(this.app, flaw) === 'check') throw new Error(`check refuses ${write}`);
+    if (effectOn(this.app, value.flaw) === 'check') throw new Error(`check refuses ${value.write}${quoteOf(value)}`);
   }
 }

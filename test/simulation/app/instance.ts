@@ -1,4 +1,4 @@
-import { type INestApplicationContext, Injectable, Module } from '@nestjs/common';
+import { type INestApplicationContext, Injectable, Module, type Provider } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ConfigStore, getDocumentToken, OnDocument, RedisBroadcastModule } from 'nestjs-redis-broadcast';
 import { HealthState } from '../../../libs/redis-broadcast/src/common/health-state.js';
@@ -14,7 +14,10 @@ import { Process } from '../world/scheduler.js';
 import type { World } from '../world/world.js';
 import { describeCall, describeEnd } from './describe.js';
 import { Holder } from './holder.js';
+import { type IdleDocuments, openIdle } from './idle.js';
 import { type App, KEY, type Value } from './value.js';
+
+const IDLE = Symbol('IdleDocuments');
 
 @Module({})
 class AppModule {}
@@ -38,6 +41,8 @@ export interface InstanceOptions {
   profile?: Profile;
   /** How far its wall clock is from Redis's. */
   skewMs: number;
+  secretKeys?: Record<string, Buffer>;
+  holdsIdle: boolean;
   bug?: Bug;
   onEnded(): void;
 }
@@ -49,6 +54,7 @@ export class Instance {
   /** Known once the boot has come so far. */
   backend?: SimulatedBackend;
   holder?: Holder;
+  idle?: IdleDocuments;
   private context?: INestApplicationContext;
   private isDraining = false;
 
@@ -91,6 +97,7 @@ export class Instance {
         if (!this.process.isAlive) return;
         Object.assign(call, outcome, { endedAt: history.now });
         history.note(this.life.name, describeEnd(call));
+        history.watchForSecret(this.life.name, 'the end of a call', [outcome, call.error?.message]);
         scheduler.after(0, () => resolve(call));
       };
       scheduler.after(0, begin, this.process);
@@ -132,22 +139,25 @@ export class Instance {
   }
 
   private async boot() {
-    const { app, instanceId, profile } = this.options;
+    const { app, instanceId, profile, secretKeys, holdsIdle, bug } = this.options;
     const root = RedisBroadcastModule.forRoot({
       redis: 'redis://localhost',
       app: app?.name ?? 'ops',
       instanceId,
       labels: profile?.labels,
+      secretKeys: bug?.hasNoKeys ? undefined : secretKeys,
     });
     // The last provider of a token wins.
     root.providers.push({ provide: BACKEND, inject: [Settings, HealthState], useFactory: this.connect });
     const holder = app && this.newHolder();
     const imports = holder ? [root, RedisBroadcastModule.forFeature({ key: KEY, ...this.optionsOf(holder) })] : [root];
     const listener = { provide: DecoratedListener, useValue: new DecoratedListener(this) };
-    const providers = app?.applies === 'by decorator' ? [listener] : [];
+    const providers: Provider[] = app?.applies === 'by decorator' ? [listener] : [];
+    if (holdsIdle) providers.push({ provide: IDLE, inject: [ConfigStore], useFactory: openIdle });
     const module = { module: AppModule, imports, providers };
     this.context = await NestFactory.createApplicationContext(module, { abortOnError: false });
-    holder?.onOpened(withBug(this.context.get(getDocumentToken(KEY)), this.options.bug));
+    if (holdsIdle) this.idle = this.context.get(IDLE);
+    holder?.onOpened(withBug(this.context.get(getDocumentToken(KEY)), bug));
   }
 
   private readonly connect = async (settings: Settings, health: HealthState) => {

@@ -1,4 +1,4 @@
-// The one document of a run. Each value says which write made it, and what is wrong with it.
+// The document that a run's apps write. Each value says which write made it, and what is wrong with it.
 import { z } from 'zod';
 
 export const KEY = 'settings';
@@ -17,6 +17,8 @@ export interface Value {
   /** How long `apply` takes. */
   slowMs?: number;
   padding?: string;
+  /** In a run that seals it. */
+  password?: string;
 }
 
 export const INITIAL: Value = { write: 'initial', edits: [] };
@@ -46,6 +48,7 @@ function schemaOf(app: string) {
     flaw: z.enum(flaws.filter((flaw) => flaw !== `schema in ${app}` && flaw !== 'schema in all')).optional(),
     slowMs: z.number().optional(),
     padding: z.string().optional(),
+    password: z.string().optional(),
   });
 }
 

@@ -2,10 +2,12 @@ import type { History } from '../history.js';
 import * as errors from './errors.js';
 import * as events from './events.js';
 import * as holders from './holders.js';
+import * as idle from './idle.js';
 import type { Invariant } from './invariant.js';
 import * as refusals from './refusals.js';
 import * as reports from './reports.js';
 import * as rollouts from './rollouts.js';
+import * as secrets from './secrets.js';
 import * as writes from './writes.js';
 
 export const INVARIANTS: Record<string, Invariant> = {
@@ -15,6 +17,8 @@ export const INVARIANTS: Record<string, Invariant> = {
   ...holders,
   ...rollouts,
   ...events,
+  ...secrets,
+  ...idle,
   ...errors,
 };
 

@@ -1,9 +1,11 @@
 // The document of a run with layers. It has few fields, so that layers meet, and each text says where it came from.
+import { SECRET_MARK } from '../app/secrets.js';
 import type { Random } from '../world/random.js';
 import { type Fields, over } from './model.js';
 
 export const DEFAULT = 'default';
-export const PATHS = ['level', 'tags', 'db', 'db.host', 'db.pool', 'db.tls.key'];
+const SECRET_PATH = 'db.tls.key';
+export const PATHS = ['level', 'tags', 'db', 'db.host', 'db.pool', SECRET_PATH];
 const LABELS = { region: ['eu', 'us'], tier: ['gold', 'free'] };
 
 /** They differ at every start, as if from a rotated environment variable. */
@@ -12,7 +14,7 @@ export function someDefaults(random: Random, process: string): Fields {
   return {
     level: text,
     tags: [text, text],
-    db: { host: text, ...(random.chance(0.7) && { pool: text }), tls: { key: text } },
+    db: { host: text, ...(random.chance(0.7) && { pool: text }), tls: { key: SECRET_MARK + text } },
   };
 }
 
@@ -23,10 +25,11 @@ export function someLabels(random: Random) {
 
 export function someFields(random: Random, write: string): Fields {
   const fieldAt = (path: string) => {
-    const value = path === 'db' || random.chance(0.1) ? null : path === 'tags' ? [write] : write;
+    const text = path === SECRET_PATH ? SECRET_MARK + write : write;
+    const value = path === 'db' || random.chance(0.1) ? null : path === 'tags' ? [text] : text;
     return path.split('.').reduceRight<unknown>((member, name) => ({ [name]: member }), value);
   };
   return Array.from({ length: random.between(1, 3) }, () => fieldAt(random.pick(PATHS))).reduce(over) as Fields;
 }
 
-export const mentions = (value: unknown, write: string) => JSON.stringify(value ?? {}).includes(`"${write}"`);
+export const mentions = (value: unknown, write: string) => JSON.stringify(value ?? {}).includes(`${write}"`);

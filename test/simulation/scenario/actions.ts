@@ -1,5 +1,6 @@
 // What users do.
 import type { Instance } from '../app/instance.js';
+import { passwordOf } from '../app/secrets.js';
 import { APPS, type Flaw, type FlawKind, type Value } from '../app/value.js';
 import type { Call } from '../history.js';
 import { RECOVERY_MS } from '../timing.js';
@@ -23,8 +24,13 @@ function someChange(stage: Stage, kinds = ANY): Change {
 
 /** The flaw of the value before is not inherited. */
 const edit =
-  ({ padding }: Stage, change: Change) =>
-  (old?: Value): Value => ({ ...change, edits: [...(old?.edits ?? []), change.write], padding });
+  ({ padding, world }: Stage, change: Change) =>
+  (old?: Value): Value => ({
+    ...change,
+    edits: [...(old?.edits ?? []), change.write],
+    padding,
+    ...(world.history.isSealed && { password: passwordOf(change.write) }),
+  });
 
 function write(stage: Stage, writer: Instance, kind: 'update' | 'set' | 'delete', change?: Change, force = false) {
   return writer.call({ kind, change, force }, async () => {

@@ -1,4 +1,5 @@
 import { Instance } from '../app/instance.js';
+import { KEY_RINGS } from '../app/secrets.js';
 import { type App, APPS } from '../app/value.js';
 import type { Bug } from '../bugs.js';
 import { someDefaults, someLabels } from '../layers/values.js';
@@ -25,6 +26,7 @@ export class Fleet {
   constructor(
     private readonly world: World,
     private readonly hasLayers: boolean,
+    private readonly hasIdle: boolean,
     private readonly bug?: Bug,
   ) {
     const { random, history } = world;
@@ -71,7 +73,11 @@ export class Fleet {
     const { app } = slot;
     const skewMs = random.pick(this.hasLayers ? LAYERED_SKEWS_MS : SKEWS_MS);
     const profile = app && this.hasLayers ? this.someProfile(name, app.name, instanceId, skewMs) : undefined;
-    slot.instance = new Instance(this.world, { name, instanceId, app, profile, skewMs, bug: this.bug, onEnded });
+    const secretKeys = this.world.history.isSealed ? random.pick(KEY_RINGS) : undefined;
+    // The other app holds the main document too, and does not sweep.
+    const holdsIdle = this.hasIdle && app?.name === APPS[0];
+    const options = { name, instanceId, app, profile, skewMs, secretKeys, holdsIdle, bug: this.bug, onEnded };
+    slot.instance = new Instance(this.world, options);
   }
 
   private someProfile(name: string, app: string, instanceId: string, skewMs: number) {

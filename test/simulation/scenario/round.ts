@@ -1,5 +1,6 @@
 import { effectOn } from '../app/value.js';
 import { AFTERMATH_MS, LONGEST_CALL_MS, TIMING } from '../timing.js';
+import { disturbIdle, lookAtIdle, probeIdle } from './idle.js';
 import type { Move, Stage } from './stage.js';
 
 const POLL_MS = 250;
@@ -37,6 +38,7 @@ export async function playStorm(stage: Stage, { actions, faults }: Repertoire) {
       play(stage, random.weighted(faults), victim);
     };
     if (random.chance(faultChance)) strike();
+    if (stage.hasIdle && random.chance(0.3)) disturbIdle(stage);
     if (actor?.isRunning) play(stage, random.weighted(actions), actor);
     do await world.afterPackets(random.scaled(1, 100), 3000).then(strike);
     while (random.chance(faultChance));
@@ -89,8 +91,11 @@ async function comeToRest(stage: Stage) {
   const recoveredAt = latest([endedAt, ...history.faults.map(({ until, recoveryMs }) => until + recoveryMs)]);
   await sleepUntil(recoveredAt + timeForApplies(stage));
   look(stage, false);
+  lookAtIdle(stage);
   await sleepUntil(endedAt + AFTERMATH_MS + timeForApplies(stage));
   look(stage, true);
+  lookAtIdle(stage);
+  if (stage.hasIdle) await probeIdle(stage);
 }
 
 /** The bounds do not include the app's own time: for the call that is running, one to go back, and one to catch up. */

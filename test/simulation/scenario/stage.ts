@@ -12,6 +12,8 @@ export interface Stage {
   nextWrite(): string;
   /** Every value of the run has this, so that some runs have a document large enough to be spliced. */
   padding?: string;
+  /** One app also holds so many other documents that they rest. */
+  hasIdle: boolean;
   /** A move that waits for its moment may act until then. */
   busyUntil: number;
   /** Among many long faults little gets done, so some runs have only short ones. */

@@ -20,7 +20,9 @@ export function simulatedBackend(world: World, process: Process, settings: Setti
 
   /** Nothing is shared across the link, except that a store may answer with one of the caller's own arguments. */
   function call(store: string, method: string, args: unknown[]) {
-    const sent = copyOf(args);
+    // The last argument of `inspect` is the caller's own copy of the value. It spares a read, and is not sent.
+    const sent = copyOf(method === 'inspect' ? args.slice(0, 2) : args);
+    world.history.watchForSecret(process.name, `${store}.${method}`, sent);
     const answer = connection.send(`${store}.${method}`, async () => {
       const reply = await stores[store][method](...sent);
       world.redis.onCommand(process.name, `${store}.${method}`, sent);

@@ -46,10 +46,11 @@ export class Random {
   }
 }
 
-/** Makes the library's ids and its `Math.random`, which the bundle renames, come from `random`. */
+/** Makes the library's ids, its IVs and its `Math.random`, which the bundle renames, come from `random`. */
 export function seedLibrary(random: Random) {
   const word = () => random.between(0, 0xffffffff).toString(16).padStart(8, '0');
   crypto.randomUUID = () => `${word()}-0000-4000-8000-0000${word()}`;
+  crypto.randomBytes = (size: number) => Buffer.from(Array.from({ length: size }, () => random.between(0, 255)));
   syncBuiltinESMExports();
   globalThis.seededRandom = () => random.fraction();
 }

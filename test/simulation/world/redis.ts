@@ -2,6 +2,7 @@ import type { Layering } from '../../../libs/redis-broadcast/src/stores/revision
 import { ropeOf } from '../../../libs/redis-broadcast/src/stores/rope.js';
 import { StoredDocument } from '../../../libs/redis-broadcast/src/testing/memory-documents.js';
 import { MemoryServer } from '../../../libs/redis-broadcast/src/testing/memory-server.js';
+import { parseOpened, sealedJson } from '../app/secrets.js';
 import { describeValue, KEY, type Value } from '../app/value.js';
 import type { History } from '../history.js';
 import type { Layer } from '../layers/model.js';
@@ -10,12 +11,12 @@ import { EPOCH } from './scheduler.js';
 
 type Data = MemoryServer['data'];
 
-const valueOf = (bytes): Value | undefined => (bytes?.length ? JSON.parse(bytes.toString()) : undefined);
+const valueOf = (bytes): Value | undefined => (bytes?.length ? parseOpened(bytes.toString()) : undefined);
 
 const timeOf = (text?: string) => (text ? Date.parse(text) - EPOCH : undefined);
 
 const overridesOf = ({ overrides = [] }: Layering): Layer[] =>
-  copyOf(overrides).map(({ by, values, to, where, from, until, forMs }) => {
+  parseOpened(JSON.stringify(overrides)).map(({ by, values, to, where, from, until, forMs }) => {
     return { write: by, values, to, where, from: timeOf(from), until: timeOf(until), forMs };
   });
 
@@ -58,22 +59,28 @@ export class SimulatedRedis {
     this.record('Redis', true);
   }
 
-  /** As another program's SET or DEL. */
-  setKey(value?: Value) {
+  valueAt(key: string) {
+    return valueOf(this.server.data.documents.get(key)?.bytes);
+  }
+
+  /** As another program's SET or DEL. It has the secret keys, if the run has. */
+  setKey(value?: Value, key = KEY) {
     const { documents } = this.server.data;
-    if (!documents.has(KEY)) documents.set(KEY, new StoredDocument());
-    documents.get(KEY).bytes = value && ropeOf(JSON.stringify(value));
+    if (!documents.has(key)) documents.set(key, new StoredDocument());
+    documents.get(key).bytes = value && ropeOf(this.history.isSealed ? sealedJson(key, value) : JSON.stringify(value));
     this.record('another program');
   }
 
   onCommand(sender: string, command: string, args: unknown[]) {
-    if (command === 'documents.archive') {
+    if (command === 'documents.doubtfulAmong') this.history.sweeps++;
+    if (command === 'documents.archive' && args[0] === KEY) {
       const { id } = args[1].revision;
       this.history.displaced.push({ id, at: this.history.note(sender, `puts ${id} in the history as displaced`) });
     }
-    for (const { id, text } of command === 'feed.file' ? args[0] : []) {
+    for (const { id, key, text } of command === 'feed.file' ? args[0] : []) {
       const { type, by } = JSON.parse(text);
-      if (type === 'changed' || type === 'deleted') this.history.events.push({ id, by, at: this.history.now });
+      if (key === KEY && (type === 'changed' || type === 'deleted'))
+        this.history.events.push({ id, by, at: this.history.now });
     }
     if (command === 'documents.saveProposal') this.proposals.set(args[1] as string, args[2]);
     this.record(sender);
@@ -99,7 +106,7 @@ export class SimulatedRedis {
     if (state === 'active' && !history.candidates.has(id)) {
       // A large value is saved as a change to its parent. Runs with layers, which judge candidates, have none.
       const proposal = String(this.proposals.get(id));
-      const value = proposal.startsWith('{') ? JSON.parse(proposal) : undefined;
+      const value = proposal.startsWith('{') ? parseOpened(proposal) : undefined;
       history.candidates.set(id, { id, value, overrides: overridesOf(JSON.parse(text)), at: history.now });
     }
     const rollout = id && `rollout ${id} ${state}`;
