@@ -22,8 +22,27 @@ interface FleetOptions {
   without?: Control;
 }
 
+const linkFaults = (lives: Life[]): Fault[] => [
+  ...['all', 'subscriber'].flatMap((which): Fault[] => [
+    { name: `${which} links killed`, run: ({ victim }) => lives[victim].call('killLinks', which) },
+    {
+      name: `${which} links cut`,
+      async run({ victim, hold }) {
+        await lives[victim].call('cutLinks', which);
+        await hold();
+        await lives[victim].call('cutLinks');
+      },
+    },
+  ]),
+  { name: 'reply to a publish lost', run: ({ victim }) => lives[victim].call('loseReplyTo', '"chaos"') },
+  { name: 'reply to a write lost', run: ({ victim }) => lives[victim].call('loseReplyTo', '"ancestors"') },
+];
+
 /** Five gateways, and the faults that hit them. In a mixed fleet, one that restarts changes its release. */
-export async function startFleet({ urlOf }: Topology, { programs, releases, webhookUrl, without }: FleetOptions) {
+export async function startFleet(
+  { urlOf, hasRelays }: Topology,
+  { programs, releases, webhookUrl, without }: FleetOptions,
+) {
   const isMixed = releases.includes('0.2.0');
   const starters = await Promise.all(
     releases.map(async (_, n) => {
@@ -64,6 +83,7 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, webh
     },
     { name: 'instance killed', run: ({ victim }) => restart(victim, 'kill') },
   ];
+  if (!hasRelays) faults.push(...linkFaults(lives));
   if (isMixed) faults.push({ name: 'instance redeployed', run: ({ victim }) => restart(victim, 'shutDown') });
 
   const fleet = {
@@ -78,22 +98,23 @@ export async function startFleet({ urlOf }: Topology, { programs, releases, webh
     /** Waits, and does no more, until all five have settled. Gives what Redis then holds. */
     async settle() {
       async function look(life: Life) {
-        const [state, documents] = await Promise.all([life.call('state'), life.call('documents')]);
-        if (life.release === 'current') {
-          [documents.layered, documents.prices] = await Promise.all([life.call('layered'), life.call('prices')]);
-        }
+        const { state, documents } = await life.call('look');
         const cause = whyUnsettled(life, state, documents);
         if (cause) throw new Error(`${life.name} has not settled: ${cause}. ${JSON.stringify({ state, documents })}`);
         return { routeIds: state.routeIds, settings: documents.settings.stored };
       }
+      /** There is no use in looking at the others before this one has settled. */
+      let straggler: Life | undefined;
+      const lookOrNote = (life: Life) => look(life).catch((error) => ((straggler = life), Promise.reject(error)));
       async function lookAtAll() {
+        if (straggler) await look(straggler);
         const rollout = await fleet.current().call('rolloutState');
         if (![undefined, 'promoted', 'aborted'].includes(rollout)) throw new Error(`A rollout is still ${rollout}.`);
-        const [first, ...others] = await Promise.all(lives.map(look));
+        const [first, ...others] = await Promise.all(lives.map(lookOrNote));
         if (others.every((other) => isDeepStrictEqual(other, first))) return first;
         throw new Error('Redis is still changing.');
       }
-      return eventually(lookAtAll, SETTLE_MS, 60);
+      return eventually(lookAtAll, SETTLE_MS, 100);
     },
 
     /** Waits until a broadcast is answered by all five, and no other is expected. It could mend a log, so it comes last. */

@@ -12,7 +12,7 @@ import { readEnvironment } from '../../dist/src/environment/read-environment.js'
 import { GatewayModule } from '../../dist/src/module/gateway.module.js';
 import { RouteStore } from '../../dist/src/route-store/route-store.js';
 import { holdLayered } from './layers.js';
-import { adminModule, holdPrices, watchSockets } from './prices.js';
+import { adminModule, holdPrices } from './prices.js';
 import { logger, record, tell } from './recorder.js';
 import { SECRET_KEY } from './secrets.js';
 
@@ -36,16 +36,20 @@ if (process.env.CHAOS_WITHOUT === 'notices') {
 // The third has no key to seal with.
 const secretKeys = process.env.CHAOS_WITHOUT === 'sealing' ? undefined : { chaos: SECRET_KEY };
 
-watchSockets(tell);
 const env = readEnvironment(process.env);
 const imports = [
   RedisBroadcastModule.forRoot({ ...broadcastOptions(env), secretKeys }),
   GatewayModule.forRoot(gatewayOptions(env)),
   adminModule(),
 ];
-const app = await NestFactory.create({ module: class AppModule {}, imports }, new ExpressAdapter(), { logger });
-await app.init();
-const parts = { follower: app.get(Follower), log: app.get(LogStore), routes: app.get(RouteStore) };
-const commands = { ...(await holdLayered(app)), ...(await holdPrices(app, tell)) };
-await app.listen(env.ADMIN_PORT, env.HOST);
-await record(app, parts, commands);
+let app;
+
+async function start() {
+  app = await NestFactory.create({ module: class AppModule {}, imports }, new ExpressAdapter(), { logger });
+  await app.init();
+  const parts = { follower: app.get(Follower), log: app.get(LogStore), routes: app.get(RouteStore) };
+  const commands = { ...(await holdLayered(app)), ...(await holdPrices(app, tell)) };
+  await app.listen(env.ADMIN_PORT, env.HOST);
+  await record(app, parts, commands);
+}
+void start();

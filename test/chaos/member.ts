@@ -19,11 +19,11 @@ const TIMING = {
   ABSENCE_MS: '500',
 };
 /** An instance does too little for the optimising compiler and the collector's threads to earn what they cost. */
-const NODE_FLAGS = ['--max-opt=1', '--always-sparkplug', '--single-threaded-gc'];
+const NODE_FLAGS = ['--max-opt=1', '--single-threaded-gc', '--min-semi-space-size=16', '--no-flush-bytecode'];
 
 /** One life of one instance: from its start until it is ended. */
 export async function startLife(name: string, release: Release, program: string, env: Record<string, string>) {
-  const instance = launch(process.execPath, [...NODE_FLAGS, program], {
+  const instance = launch(process.execPath, [...NODE_FLAGS, 'test/chaos/loader.js', program], {
     env: { ...TIMING, LOG_LEVEL: 'silent', HOST: '127.0.0.1', ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });

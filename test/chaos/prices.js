@@ -1,5 +1,4 @@
 // A fourth document, which only this release holds. It has a sealed secret, and changes only with an approval.
-import { Socket } from 'node:net';
 import { compactDecrypt } from 'jose';
 import { ConfigStore, RedisConnection } from 'nestjs-redis-broadcast';
 import { BroadcastAdminModule } from '../../dist/libs/broadcast-admin/src/index.js';
@@ -14,16 +13,6 @@ export const adminModule = () =>
     tokens: Object.fromEntries(Object.entries(TOKENS).map(([name, token]) => [name, { token, role: 'write' }])),
     webhooks: [{ url: process.env.CHAOS_WEBHOOK_URL, secret: WEBHOOK_SECRET }],
   });
-
-/** Sees all that goes to Redis on any topology, to the webhook, and to the admin's callers. */
-export function watchSockets(tell) {
-  const { write } = Socket.prototype;
-  Socket.prototype.write = function (bytes, ...rest) {
-    const at = typeof bytes === 'string' || Buffer.isBuffer(bytes) ? bytes.indexOf(SECRET_MARK) : -1;
-    if (at >= 0) tell({ leak: `to port ${this.remotePort}: ${bytes.slice(Math.max(at - 80, 0), at + 40)}` });
-    return write.call(this, bytes, ...rest);
-  };
-}
 
 /** Tells of each value that is tried or comes into use, and gives the commands that look at the document. */
 export async function holdPrices(app, tell) {

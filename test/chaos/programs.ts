@@ -5,19 +5,21 @@ import { tempDir } from '../support/scope.js';
 
 export type Release = 'current' | '0.2.0';
 
-/** For each release, the file that an instance runs. */
+/** For each release, the bundle that an instance runs, as one function for `loader.js`. */
 export type Programs = Partial<Record<Release, string>>;
 
 /** One file starts in a fraction of the time that its thousand modules take, and a later build cannot change it. */
 async function bundle(entry: string, alias = {}) {
-  const outfile = join(tempDir(), 'instance.mjs');
+  const outfile = join(tempDir(), 'instance.js');
   await build({
     entryPoints: [join('test/chaos', entry)],
     outfile,
     alias,
     bundle: true,
     platform: 'node',
-    format: 'esm',
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'bundleUrl' },
     // The UMD build of jsonc-parser requires its parts in a way that a bundler cannot follow.
     mainFields: ['module', 'main'],
     keepNames: true,
@@ -25,9 +27,8 @@ async function bundle(entry: string, alias = {}) {
     tsconfigRaw: {},
     // Nest loads these only for features that no instance uses.
     external: ['@nestjs/microservices', '@nestjs/websockets', 'class-transformer', 'class-validator', 'file-type'],
-    banner: {
-      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-    },
+    banner: { js: "(function (require, bundleUrl) { 'use strict';" },
+    footer: { js: '})' },
     logLevel: 'error',
   });
   return outfile;

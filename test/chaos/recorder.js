@@ -7,9 +7,11 @@ import {
   RedisConnection,
 } from 'nestjs-redis-broadcast';
 import { historyReader, holdDocuments } from './documents.js';
+import { tapSockets } from './sockets.js';
 
 export const tell = (event) => process.send({ event });
 process.on('disconnect', () => process.exit());
+const linkCommands = tapSockets(tell);
 
 export const logger = {
   log() {},
@@ -38,6 +40,7 @@ export async function record(app, { follower, log, routes }, ownCommands = {}) {
   const commands = {
     ...(await holdDocuments(app.get(ConfigStore), tell, readKey)),
     ...ownCommands,
+    ...linkCommands,
     publish: (id) => publisher.publish('chaos', {}, { id }),
     put: (route) => routes.document.update((table) => [...table, route], { timeoutMs: 500 }),
     replace: (table) => routes.document.set(table, { timeoutMs: 2000 }),
@@ -49,6 +52,11 @@ export async function record(app, { follower, log, routes }, ownCommands = {}) {
       const { status, value } = routes.document;
       const table = { status, routeIds: idsOf(value), storedRouteIds: idsOf(stored) };
       return { health: app.get(BroadcastHealth).status, head, cursor: follower.cursor, ...table };
+    },
+    async look() {
+      const names = ['state', 'documents', 'layered', 'prices'];
+      const [state, documents, layered, prices] = await Promise.all(names.map((name) => commands[name]?.()));
+      return { state, documents: { ...documents, layered, prices } };
     },
     async displacedRouteIds() {
       const tables = await readTables(({ displaced }) => displaced);

@@ -8,5 +8,8 @@ import { Follower } from 'released-library/log/follower.js';
 import { LogStore } from 'released-library/stores/log-store.js';
 import { logger, record } from './recorder.js';
 
-const app = await NestFactory.createApplicationContext(AppModule.of(readEnvironment(process.env)), { logger });
-await record(app, { follower: app.get(Follower), log: app.get(LogStore), routes: app.get(RouteStore) });
+async function start() {
+  const app = await NestFactory.createApplicationContext(AppModule.of(readEnvironment(process.env)), { logger });
+  await record(app, { follower: app.get(Follower), log: app.get(LogStore), routes: app.get(RouteStore) });
+}
+void start();

@@ -28,6 +28,8 @@ export interface Fault {
 
 export interface Topology {
   faults: Fault[];
+  /** Whether `faults` has those of the links. If not, the instances break their own. */
+  hasRelays?: boolean;
   urlOf(instance: number): string;
   /** Changes with each failover, including one that no fault asked for. */
   epoch(): Promise<string>;
@@ -132,7 +134,12 @@ async function single(unusedPort: number): Promise<Topology> {
       },
     },
   ];
-  return { faults, urlOf: (n: number) => `redis://app:secret@127.0.0.1:${relays[n].port}`, epoch: async () => '' };
+  return {
+    faults,
+    hasRelays: true,
+    urlOf: (n: number) => `redis://app:secret@127.0.0.1:${relays[n].port}`,
+    epoch: async () => '',
+  };
 }
 
 async function sentinel(): Promise<Topology> {
