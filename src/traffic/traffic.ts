@@ -14,6 +14,7 @@ import { proxyOptions } from './proxy-options.js';
 export class Traffic {
   private readonly proxy: ProxyServer;
   private serving = false;
+  private hasWarnedOfAbsence = false;
 
   constructor(
     @InjectSettings() private readonly settings: Settings,
@@ -21,7 +22,7 @@ export class Traffic {
     services: ServiceDirectory,
     metrics: Metrics,
     tracker: RequestTracker,
-    events: EventLog,
+    private readonly events: EventLog,
   ) {
     this.proxy = new ProxyServer({
       ...proxyOptions(settings),
@@ -30,6 +31,7 @@ export class Traffic {
       observer: tracker.observe,
       onRequest: (request) => {
         metrics.countRequest(request.routeId, request.status, request.ms);
+        if (request.routeId === undefined) this.warnIfTableIsAbsent();
         if (settings.accessLog) events.info(request, 'Request');
       },
       onWarning: (fields, message) => events.warn(fields, message),
@@ -61,5 +63,13 @@ export class Traffic {
     this.serving = false;
     await sleep(this.settings.shutdownDelayMs);
     await this.proxy.close(this.settings.drainMs);
+  }
+
+  /** A new fleet has no table yet either. It is a request for such a gateway that shows something to be wrong. */
+  private warnIfTableIsAbsent(): void {
+    if (this.hasWarnedOfAbsence || this.routes.document.status.state !== 'absent') return;
+    this.hasWarnedOfAbsence = true;
+    const remedy = "apply some, or check the key, the namespace and the Redis URL's database";
+    this.events.warn({ key: this.routes.profile.routesKey, remedy }, 'No routes are stored');
   }
 }

@@ -116,6 +116,16 @@ test('an instance that has never reached Redis is not ready, and does not pass f
   expect(await gateway.end('SIGTERM')).toEqual({ code: 0, signal: null });
 });
 
+test('an instance on a key that has no table says so at its first request, and only then', async () => {
+  const gateway = await startGateway('astray', fleet.redis.url, { ROUTES_KEY: 'misspelt' });
+  await gateway.ready();
+  expect(gateway.output).not.toContain('No routes are stored');
+  expect([await gateway.served('/a'), await gateway.served('/b')]).toEqual([404, 404]);
+  await gateway.end('SIGTERM');
+  const warnings = gateway.output.split('\n').filter((line) => line.includes('No routes are stored'));
+  expect(warnings.map((line) => JSON.parse(line).key)).toEqual(['misspelt']);
+});
+
 test('where another program owns the table, every change to it is a 409, while services can be set', async () => {
   const { admin } = await startGateway('guest', `${fleet.redis.url}/1`, { PROFILE: 'jeecg' });
   const { readOnlyReason } = (await admin('GET', '/status')).json;
