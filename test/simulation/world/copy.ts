@@ -6,7 +6,7 @@ export function copyOf<T>(value: T): T {
   if (Array.isArray(value)) return value.map(copyOf) as T;
   if (value instanceof Map) return new Map([...value].map(copyOf)) as T;
   if (value instanceof Set) return new Set([...value].map(copyOf)) as T;
-  const copy = Object.create(Object.getPrototypeOf(value));
-  for (const name of Object.keys(value)) copy[name] = copyOf(value[name]);
-  return copy;
+  const copy = { ...value };
+  for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyOf(copy[name]);
+  return value.constructor === Object ? copy : Object.setPrototypeOf(copy, Object.getPrototypeOf(value));
 }

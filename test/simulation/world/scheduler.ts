@@ -14,6 +14,12 @@ const realImmediate = setImmediate;
 
 type Task = () => void;
 
+interface Due {
+  task: Task;
+  owner?: Process;
+  isCancelled: boolean;
+}
+
 /** What the scheduler knows of an operating system's process. */
 export class Process {
   isAlive = true;
@@ -30,6 +36,28 @@ export class Process {
   ) {}
 }
 
+/** As much of Node's timer as the library uses. */
+class Timer {
+  isCleared = false;
+  private due?: Due;
+
+  constructor(private readonly schedule: () => Due) {}
+
+  refresh() {
+    if (this.due) this.due.isCancelled = true;
+    this.due = this.schedule();
+    return this;
+  }
+
+  clear() {
+    this.isCleared = this.due.isCancelled = true;
+  }
+
+  unref() {
+    return this;
+  }
+}
+
 export class Scheduler {
   /** Whose task is running. Nobody's, for Redis and the scenario. */
   current?: Process;
@@ -40,7 +68,8 @@ export class Scheduler {
     now: EPOCH,
     toFake: ['Date', 'performance', ...TIMERS.flatMap((kind) => [`set${kind}`, `clear${kind}`])],
   });
-  private readonly setTimeout = this.clock.setTimeout;
+  /** By the millisecond. The clock's own queue would take a quarter of a run's time. */
+  private readonly due = new Map<number, Due[]>();
 
   constructor() {
     for (const kind of TIMERS) this.giveTimersToProcesses(kind);
@@ -53,8 +82,10 @@ export class Scheduler {
     return this.clock.now - EPOCH;
   }
 
-  after(ms: number, task: Task, owner?: Process) {
-    this.setTimeout(() => this.runAs(owner, task), ms);
+  after(ms: number, task: Task, owner?: Process): Due {
+    const [at, due] = [this.now + Math.max(Math.ceil(ms), 0), { task, owner, isCancelled: false }];
+    if (!this.due.get(at)?.push(due)) this.due.set(at, [due]);
+    return due;
   }
 
   sleep(ms: number) {
@@ -90,13 +121,26 @@ export class Scheduler {
       if (this.current?.isAlive) this.current.afterTask();
       this.current = undefined;
       const before = this.now;
-      this.clock.next();
+      const { owner, task } = this.takeNext();
+      this.runAs(owner, task);
       this.tasksAtOnce = this.now === before ? this.tasksAtOnce + 1 : 0;
       if (this.tasksAtOnce > MOST_TASKS_AT_ONCE) throw new Error(`Time stands still in ${this.current?.name}.`);
     } catch (error) {
       [this.failure, this.isOver] = [error, true];
     }
   };
+
+  private takeNext(): Due {
+    while (this.due.size > 0) {
+      const tasks = this.due.get(this.now);
+      const next = tasks?.shift();
+      if (next && !next.isCancelled) return next;
+      if (next) continue;
+      if (tasks) this.due.delete(this.now);
+      this.clock.now++;
+    }
+    throw new Error('The scenario waits, and nothing is due.');
+  }
 
   private runAs(owner: Process | undefined, task: Task) {
     if (owner && !owner.isAlive) return;
@@ -107,20 +151,18 @@ export class Scheduler {
 
   /** A timer stops with the process that set it and, as in Node, keeps the `AsyncLocalStorage` that it was set in. */
   private giveTimersToProcesses(kind: string) {
-    const { clock } = this;
-    const [set, clear] = [clock[`set${kind}`], clock[`clear${kind}`]];
-    clock[`set${kind}`] = (callback, ...rest) => {
+    this.clock[`set${kind}`] = (callback, ...rest) => {
       const [owner, context] = [this.current, new AsyncResource(kind)];
-      const args = rest.slice(kind === 'Immediate' ? 0 : 1);
-      const task = () => timer.isCleared || context.runInAsyncScope(callback, undefined, ...args);
-      const onDue = () => (owner?.isAlive === false ? clear(timer) : this.runAs(owner, task));
       // Node waits for at least a millisecond, or a loop of short sleeps would never see its deadline.
-      const timer = kind === 'Immediate' ? set(onDue) : set(onDue, Math.max(Math.ceil(rest[0]) || 1, 1));
-      return timer;
+      const ms = kind === 'Immediate' ? 0 : Math.max(rest.shift() || 1, 1);
+      const timer = new Timer(() => this.after(ms, task, owner));
+      const task = () => {
+        if (timer.isCleared) return;
+        if (kind === 'Interval') timer.refresh();
+        context.runInAsyncScope(callback, undefined, ...rest);
+      };
+      return timer.refresh();
     };
-    clock[`clear${kind}`] = (timer) => {
-      if (timer) timer.isCleared = true;
-      clear(timer);
-    };
+    this.clock[`clear${kind}`] = (timer?: Timer) => timer?.clear();
   }
 }
