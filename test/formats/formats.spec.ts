@@ -23,7 +23,11 @@ async function redisWith(name: string) {
   return redis;
 }
 
-const onSample = async (name: string) => startInstance((await redisWith(name)).url, 'new', { namespace: 'eu' });
+/** The samples' messages grow older with each day, and a log drops them after three. */
+const retention = { ms: 100 * 365 * 86_400_000 };
+
+const onSample = async (name: string) =>
+  startInstance((await redisWith(name)).url, 'new', { namespace: 'eu', retention });
 
 describe('format 1', () => {
   test('a document opens whole, and can be continued', async () => {
