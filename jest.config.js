@@ -1,7 +1,14 @@
 import { availableParallelism } from 'node:os';
 
+/** These drive whole programs from outside, and most of their time goes to starting them. `npm run test:e2e` runs them. */
+export const END_TO_END = [
+  ...['operating', 'console', 'admin', 'gateway-module', 'cli'],
+  ...['examples', 'docs', 'simulation', 'chaos'],
+].map((folder) => `<rootDir>/test/${folder}/`);
+
 export default {
   roots: ['<rootDir>/libs', '<rootDir>/src', '<rootDir>/test'],
+  testPathIgnorePatterns: END_TO_END,
   testRegex: '\\.spec\\.ts$',
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   setupFilesAfterEnv: ['<rootDir>/test/support/cleanup.ts'],
