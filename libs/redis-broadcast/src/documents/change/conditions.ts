@@ -69,6 +69,7 @@ export function requireSafeSecrets(
 ): void {
   const { secrets } = format;
   const [before, after] = [format.dataIfAny(stored), format.dataOf(content)];
+  if (!format.mayHaveSecrets(stored) && !format.mayHaveSecrets(content)) return;
   const changes = secrets.places.changes(before, after);
   const masks = secrets.masksIn(after, before, changes);
   if (masks.length > 0) {

@@ -94,6 +94,11 @@ export class DocumentFormat {
     return (content.hasSealed ??= this.decodes(content) && hasSealed(this.dataOf(content)));
   }
 
+  /** False spares a search that could find nothing. */
+  mayHaveSecrets(content: Content | undefined): boolean {
+    return content !== undefined && (this.secrets.places.areExpected || this.hasSealed(content));
+  }
+
   /** The data of a content that may be missing or invalid. */
   dataIfAny(content: Content | undefined): unknown {
     return content && this.decodes(content) ? this.dataOf(content) : undefined;
@@ -208,10 +213,10 @@ export class DocumentFormat {
   }
 
   private secretTextsOf(contents: (Content | undefined)[]): string[] {
-    const values = contents.map((content) => this.dataIfAny(content));
+    const searched = contents.filter((content) => this.mayHaveSecrets(content));
     return this.secrets.textsOf(
-      values,
-      contents.map((content) => content?.output),
+      searched.map((content) => this.dataIfAny(content)),
+      searched.map((content) => content?.output),
     );
   }
 
