@@ -297,3 +297,11 @@ test.each([0, 100_000])('a purge leaves no earlier value, with %i more bytes in 
   expect(await redis.dump()).not.toMatch(/tuna|trout/);
   expect((await db.set(DB)).revision).toBe(5);
 });
+
+test('a holder that searches for no secrets still keeps a sealed one out of its messages, and from being masked', async () => {
+  await (await hold('a')).set(DB);
+  const check = (value) => (value.pool === 13 ? Promise.reject(new Error(`not with ${value.password}`)) : undefined);
+  const db = await hold('b', KEYED, { secrets: false, check });
+  await expect(db.update(put({ pool: 13 }))).rejects.toThrow('not with ********');
+  await expect(db.update(put({ password: '********' }))).rejects.toThrow('asterisks in place of the secret');
+});
