@@ -1,4 +1,5 @@
-// npm run simulate -- [--seed N] [--runs N] [--rounds N] [--storm N] [--seconds N] [--layers] [--history] [--trace] [--bug NAME]
+// npm run simulate -- [--seed N] [--runs N] [--rounds N] [--storm N] [--dense] [--seconds N] [--layers]
+//                     [--history] [--trace] [--bug NAME]
 // Each run has the next seed, and none starts after `--seconds`. `--history` prints all that happened, and `--trace`
 // adds each command and message. `--bug` plants one of bugs.ts, or each in turn for `all`, and fails unless it is caught.
 // `--layers` plays the kind of run with defaults and overrides, which has its own bugs.
@@ -15,12 +16,13 @@ const SEEDS_LISTED = 3;
 const LINES_SHOWN = 60;
 
 const count = z.coerce.number().int().positive();
-const SWITCHES = ['layers', 'history', 'trace'];
+const SWITCHES = ['dense', 'layers', 'history', 'trace'];
 const flags = z.object({
   seed: count.max(2 ** 31).default(1 + (Date.now() % 1_000_000_000)),
   runs: count.default(100),
   rounds: count.default(3),
   storm: count.default(1),
+  dense: z.boolean().default(false),
   seconds: count.default(Infinity),
   layers: z.boolean().default(false),
   bug: z.string().optional(),
@@ -51,8 +53,8 @@ async function* runsOf(options: Flags) {
   }
 }
 
-const commandFor = (seed: number, { rounds, storm, layers, bug }: Flags) =>
-  `npm run simulate --${layers ? ' --layers' : ''} --seed ${seed} --runs 1 --rounds ${rounds} --storm ${storm}${bug ? ` --bug ${bug}` : ''} --history`;
+const commandFor = (seed: number, { rounds, storm, dense, layers, bug }: Flags) =>
+  `npm run simulate --${layers ? ' --layers' : ''} --seed ${seed} --runs 1 --rounds ${rounds} --storm ${storm}${dense ? ' --dense' : ''}${bug ? ` --bug ${bug}` : ''} --history`;
 
 function addTo(totals: Record<string, number>, counts: Record<string, number>) {
   for (const [name, count] of Object.entries(counts)) totals[name] = (totals[name] ?? 0) + count;

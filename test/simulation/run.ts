@@ -18,6 +18,8 @@ export interface RunOptions {
   rounds: number;
   /** How many times as long as usual a round with faults is. */
   storm: number;
+  /** Every round with faults has them as close together as any has. */
+  dense: boolean;
   /** The holders have defaults and overrides. */
   layers: boolean;
   bug?: string;
@@ -45,7 +47,7 @@ function overhear({ history, scheduler }: World) {
 }
 
 /** Plays one seed, and judges its history. */
-export async function simulate(seed: number, { rounds, storm, layers, bug, trace }: RunOptions) {
+export async function simulate(seed: number, { rounds, storm, dense, layers, bug, trace }: RunOptions) {
   const kind = kindOf({ layers });
   const world = new World(seed, trace);
   const { history, scheduler, random } = world;
@@ -62,6 +64,7 @@ export async function simulate(seed: number, { rounds, storm, layers, bug, trace
     busyUntil: 0,
     longestFaultMs: random.pick([500, 5000, 25_000]),
     stormLength: storm,
+    isDense: dense,
   };
   const repertoire = chooseRepertoire(stage);
   const stopOverhearing = overhear(world);

@@ -29,7 +29,8 @@ export async function playStorm(stage: Stage, { actions, faults }: Repertoire) {
   world.history.note('scenario', 'begins a round with faults');
   fleet.restartsUntil = Infinity;
   fleet.replenish();
-  const [longestPauseMs, faultChance] = [random.pick([1000, 5000, 20_000]), random.pick([0.05, 0.3, 0.6])];
+  const pickOrFirst = (choices: number[]) => (stage.isDense ? choices[0] : random.pick(choices));
+  const [longestPauseMs, faultChance] = [pickOrFirst([1000, 5000, 20_000]), pickOrFirst([0.6, 0.3, 0.05])];
   for (let steps = stage.stormLength * random.scaled(2, 20); steps > 0; steps--) {
     await scheduler.sleep(random.scaled(longestPauseMs / 200, longestPauseMs));
     const actor = random.pick(fleet.running);

@@ -20,6 +20,7 @@ export interface Stage {
   longestFaultMs: number;
   /** How many times as many steps as usual a round with faults has. */
   stormLength: number;
+  isDense: boolean;
 }
 
 /** One thing that a round can do, `weight` times as often as one of weight 1. */
