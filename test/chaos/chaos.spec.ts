@@ -49,6 +49,16 @@ test(
 );
 
 test(
+  'and one that seals no secrets',
+  async () => {
+    const options = { seed: 1, faults: 20, topology: 'single', traffic: 'heavy', without: 'sealing' } as const;
+    const { violations } = await runChaos({ ...options, programs });
+    expect(violations).toContainEqual(expect.stringMatching(/let out a secret in clear/));
+  },
+  3 * MINUTES,
+);
+
+test(
   'and one that loses the notices of changes, since nothing makes an instance read the key',
   async () => {
     const options = { seed: 1, faults: 20, topology: 'single', traffic: 'heavy', without: 'notices' } as const;
