@@ -124,6 +124,28 @@ test('the documents of a namespace are listed, whoever holds them', async () => 
   expect((await (await operator()).list()).map(({ key }) => key)).toEqual(['db', 'eu:a:{1}']);
 });
 
+test('a draining holder still checks its own writes, and has another try them', async () => {
+  let drained;
+  const providers = [
+    { provide: 'drain', useValue: { beforeApplicationShutdown: () => new Promise((done) => (drained = done)) } },
+  ];
+  const refusing = (size: number) => (value) => (value.pool === size ? Promise.reject(new Error('no')) : undefined);
+  const options = { check: refusing(13), apply: refusing(14) };
+  const leaving = await startInstance(redis.url, 'leaving', { providers });
+  const db = await leaving.store.open<object>('db', options);
+  const closing = leaving.close();
+  await eventually(() => expect(drained).toBeDefined());
+
+  const write = (pool: number) => db.update((old) => ({ ...old, pool })).then(() => 'stored', String);
+  const alone = [await write(13), await write(12)];
+  await (await startInstance(redis.url, 'staying')).store.open('db', options);
+  const besideAnother = await write(14);
+  drained();
+  await closing;
+  expect(alone).toEqual([expect.stringMatching(/Refused by \w+:leaving/), 'stored']);
+  expect(besideAnother).toMatch(/Refused by \w+:staying/);
+});
+
 test('a draining holder is passed over, and named', async () => {
   let drained;
   const providers = [

@@ -146,7 +146,7 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
       return fleetReport([], []);
     }
     const votes = await new Writer(access).dryRun(setTo(access, value), timeoutMs);
-    requireConsent(access.key, votes, false);
+    requireConsent(access.key, votes);
     return fleetReport(votes.map(lineOf), access.services.directory.lost(access.key));
   }
 
@@ -160,7 +160,7 @@ export class OperatedDocument<Stored = unknown> extends StoredDocument<Stored> {
     const basis = { reading: await access.gate.read(), holders: this.#holders };
     const { content, layering } = await draftOf(access, edit, basis);
     const votes = force ? [] : await new Writer(access).dryRun(edit, timeoutMs);
-    if (!force) requireConsent(access.key, votes, false);
+    if (!force) requireConsent(access.key, votes);
     if (edit.requiresReaders) requireReaders(access.key, votes);
     const { instances } = fleetReport(votes.map(lineOf), []);
     return { value: access.format.inputOf(content), overrides: layering.overrides, instances };

@@ -151,7 +151,7 @@ export class Change {
     const isPlainWrite = !request.force && !request.rollout && isSameForAll && !this.isUnderPolicy;
     const isWell = holder?.isInStep && !holder.replica.isFailing && !holder.participant.isConcerned;
     const canBuildOn = gate.isOpen && reading.key.is === 'current' && valueIn(reading) !== undefined;
-    if (onlyKind === undefined || !isPlainWrite || !isWell || !canBuildOn || services.app.draining) return undefined;
+    if (onlyKind === undefined || !isPlainWrite || !isWell || !canBuildOn || holder.voter.isLeaving) return undefined;
 
     // No commit would show that an edit which fails, or changes nothing, was made on a stale reading.
     const isStale = async (): Promise<boolean> => (await gate.readForWrite()) !== reading;
@@ -219,7 +219,8 @@ export class Change {
     let stored: Stored | undefined;
     try {
       const checked = await this.check(proposal, reading);
-      if (!checked) return undefined;
+      // A writer that has begun to shut down cannot try the value alone after all.
+      if (!checked || (step.onlyKind !== undefined && this.holder?.voter.isLeaving)) return undefined;
       const summarized = await this.summarized(step, checked);
       const tried = await proposal.try(checked, summarized.version.revision.summary, this.ticket, this.interrupted);
       if (!tried) return undefined;
@@ -237,7 +238,7 @@ export class Change {
     this.passedOver = votes.filter(({ is }) => is === 'none');
     // A holder is also passed over if it is on a later revision already.
     if (this.passedOver.length > 0 && (await this.access.gate.read()).newest?.id !== newest?.id) return undefined;
-    requireConsent(this.access.key, votes, this.holder !== undefined);
+    requireConsent(this.access.key, votes);
     if (this.request.edit.requiresReaders) requireReaders(this.access.key, votes);
     return votes;
   }

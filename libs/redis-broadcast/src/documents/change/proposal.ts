@@ -132,8 +132,10 @@ export class Proposal {
   }
 
   private async ownVote(): Promise<Vote | undefined> {
-    const { holder } = this;
-    return holder && { ...holder.entry, ...(await holder.voter.check(this.proposed, this.step.version.content)) };
+    const { holder, proposed, step } = this;
+    return (
+      holder && { ...holder.entry, ...(await holder.voter.check(proposed, step.version.content, { isOwn: true })) }
+    );
   }
 
   private async checkOn(

@@ -25,11 +25,11 @@ export function requireReaders(key: string, votes: Vote[]): void {
   throw new BroadcastError('INVALID_VALUE', `${message} If a later release will, pass "add".`);
 }
 
-/** Throws if the holders refuse a value. An operator has no schema of its own, so one of them has to accept it too. */
-export function requireConsent(key: string, votes: Vote[], isHolder: boolean): void {
+/** Throws if the holders refuse a value. One of them has to accept it too, since an operator has no schema of its own. */
+export function requireConsent(key: string, votes: Vote[]): void {
   const refusals = refusalsAmong(votes);
   if (refusals.length > 0) throw refusal(key, refusals);
-  if (isHolder || votes.some(({ is }) => is === 'yes')) return;
+  if (votes.some(({ is }) => is === 'yes')) return;
   const why = votes[0] ? `Passed over: ${namesOf(votes)}. ${votes[0].errors?.join(' ')}` : 'Is the namespace right?';
   const message = `No running holder of "${key}" could check the value. ${why} To store it unchecked, force the write.`;
   throw new BroadcastError('NOT_FOUND', message);

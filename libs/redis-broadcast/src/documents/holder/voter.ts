@@ -31,6 +31,10 @@ export class Voter<Value> {
     private readonly replica: Replica<Value>,
   ) {}
 
+  get isLeaving(): boolean {
+    return this.access.services.app.draining || this.isClosed;
+  }
+
   /** For this instance's own write, which its schema has to accept even if it is forced. */
   async validate(version: Layered): Promise<void> {
     await this.definition.validator.valueOf(this.replica.values.contentOf(version)).catch((error: BroadcastError) => {
@@ -44,11 +48,12 @@ export class Voter<Value> {
     return this.replica.values.summaryOf({ content, value: await this.definition.validator.valueOf(content) });
   }
 
-  /** Runs the schema and `check`. */
-  async check(proposed: Proposed, content: Content): Promise<Verdict> {
+  /** Runs the schema and `check`. An instance that is shutting down checks only its own writes, and tries none. */
+  async check(proposed: Proposed, content: Content, { isOwn = false } = {}): Promise<Verdict> {
     const { deleted } = proposed;
     const { replica, definition } = this;
-    if (this.isLeaving) return DRAINING;
+    const isExcused = (): boolean => this.isLeaving && !isOwn;
+    if (isExcused()) return DRAINING;
     try {
       const objection = deleted && objectionToDelete(definition);
       if (objection) throw new Error(`It ${objection}.`);
@@ -63,16 +68,14 @@ export class Voter<Value> {
       return {
         is: 'yes',
         summary: deleted || isUnchanged ? undefined : replica.values.summaryOf(checked),
-        applies: replica.applies && !isUnchanged,
+        applies: replica.applies && !isUnchanged && !this.isLeaving,
         unread: added && (await unreadPaths(definition, replica, version, added)),
         isFailing,
         isCanary,
         isBehind,
       };
     } catch (error) {
-      return this.isLeaving
-        ? DRAINING
-        : { is: 'no', errors: abridge([messageOf(error)]), isFailing: replica.isFailing };
+      return isExcused() ? DRAINING : { is: 'no', errors: abridge([messageOf(error)]), isFailing: replica.isFailing };
     }
   }
 
@@ -116,10 +119,6 @@ export class Voter<Value> {
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.all([...this.trials.keys()].map((id) => this.withdraw(id)));
-  }
-
-  private get isLeaving(): boolean {
-    return this.access.services.app.draining || this.isClosed;
   }
 
   /** After a deletion, each holder has its own `initial`. */
