@@ -6,6 +6,7 @@ import {
   hadNobodyToAsk,
   holdersDuring,
   isUndisturbed,
+  keyStatesIn,
   mayBeRollout,
   storedAt,
   writesOf,
@@ -74,8 +75,11 @@ export const oneInstanceIsTried: Invariant = (history, judge) => {
     for (const app of new Set(tries.map(({ app }) => app))) {
       const own = tries.filter((one) => one.app === app).sort((a, b) => a.at - b.at);
       // A canary that stops cleanly is replaced, and so is one of which Redis loses the record. One process may hold the document twice.
+      // One that fails on the stored value cannot stop a write, so the writer may ask another when it starts again.
+      const hadNoSay = ({ at }) => keyStatesIn(history, at, at).some(({ value }) => effectOn(app, value?.flaw));
       const mayFollow = ({ at, life }, n: number) =>
         own[n].life === life ||
+        hadNoSay(own[n]) ||
         (mayBeRollout(history, call) &&
           (own[n].closingAt <= at || history.losses.some((lostAt) => lostAt >= own[n].at && lostAt <= at)));
       const isRight = own.slice(1).every(mayFollow);
