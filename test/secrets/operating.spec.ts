@@ -4,6 +4,7 @@ import { BroadcastAdminModule } from 'nestjs-redis-broadcast/admin';
 import { z } from 'zod';
 import { failure, type Shell, shell } from '../operating/shell.js';
 import { startOps, TOKENS } from '../operating/shop.js';
+import { eventually } from '../support/eventually.js';
 import { startInstance } from '../support/instance.js';
 import { tempDir } from '../support/scope.js';
 import { headerOf, KEY_A, KEY_B, leaksIn, MASK, startWatchedRedis, type WatchedRedis } from './support.js';
@@ -203,4 +204,24 @@ test('an apply after sealing is no conflict, and a backup from before is sealed 
   });
   expect(await sh('cli restore backup.json', keyed)).toMatchObject(OK);
   expect([db.value, leaksIn(await redis.dump())]).toEqual([DB, []]);
+  const again = await sh('cli restore backup.json', keyed);
+  expect(again).toMatchObject({ ...OK, out: expect.stringContaining('already there') });
+});
+
+test('a secret that is known by its label stays masked in a layer that has the value alone', async () => {
+  const defaults = { own: { name: 'DB_PASSWORD', value: '' }, banner: { name: 'top', value: 'Hello' } };
+  const db = await hold('a', {}, { initial: undefined, defaults });
+  const { call } = await serve();
+  await db.update((old) => ({ ...old, own: { ...defaults.own, value: 'marlin1' } }));
+  await db.update((old) => ({ ...old, stored: { key: 'API_TOKEN', value: 'marlin2' } }));
+  const values = { own: { value: 'marlin3' }, stored: { value: 'marlin4' }, banner: { value: 'Sale' } };
+  expect((await call('POST', '/config/documents/db/overrides', { values })).json.converged).toBe(true);
+  expect(db.value).toMatchObject(values);
+
+  const paths = ['', '/overrides', '/revisions', '/revisions/1', '/revisions/3', '?as=*:a&explain='];
+  const read = async (path: string) => (await call('GET', `/config${path}`, undefined, READER)).json;
+  await eventually(async () => expect(JSON.stringify(await read('/events'))).toContain('Sale'));
+  const answers = await Promise.all(['/events', ...paths.map((path) => `/documents/db${path}`)].map(read));
+  expect(answers.filter(({ detail }) => detail)).toEqual([]);
+  expect(leaksIn(JSON.stringify(answers))).toEqual([]);
 });

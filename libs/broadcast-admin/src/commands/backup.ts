@@ -76,8 +76,8 @@ async function readBackup(file: string): Promise<Backup> {
 export async function restore(file: string, flags: RestoreFlags): Promise<void> {
   const { documents } = await readBackup(file);
   await withBackups(async (backups, by) => {
-    const pairs = await mapInBatches(documents, async (entry) => ({ entry, text: await backups.textOf(entry.key) }));
-    const taken = pairs.filter(({ entry, text }) => text !== undefined && text !== entry.text);
+    const pairs = await mapInBatches(documents, async (entry) => ({ entry, found: await backups.compare(entry) }));
+    const taken = pairs.filter(({ found }) => found === 'other');
     if (taken.length > 0 && !flags.skipExisting) {
       const keys = taken.map(({ entry }) => `"${entry.key}"`).join(', ');
       throw new Error(
@@ -103,9 +103,9 @@ export async function restore(file: string, flags: RestoreFlags): Promise<void> 
       }
     }
 
-    const restored = await mapInBatches(pairs, async ({ entry, text }): Promise<Restored> => {
-      if (text === undefined) return { key: entry.key, ...(await restoreOne(entry)) };
-      if (text !== entry.text) return { key: entry.key, outcome: 'left as it is' };
+    const restored = await mapInBatches(pairs, async ({ entry, found }): Promise<Restored> => {
+      if (found === 'absent') return { key: entry.key, ...(await restoreOne(entry)) };
+      if (found === 'other') return { key: entry.key, outcome: 'left as it is' };
       const missing = await backups.missingOverrides(entry);
       if (missing.length === 0) return { key: entry.key, outcome: 'already there' };
       const errors = [`It has the backup's value, but not its overrides ${missing.join(', ')}.`];

@@ -76,6 +76,21 @@ export class Backups {
     return { entry: { key, text, secrets, applied, overrides, isWhole }, problem };
   }
 
+  /** Whether the key holds an entry's value, which a restore may have sealed. */
+  async compare({ key, text }: BackupEntry): Promise<'absent' | 'same' | 'other'> {
+    const found = await this.textOf(key);
+    if (found === undefined) return 'absent';
+    if (found === text) return 'same';
+    const document = await this.store.operate(key);
+    try {
+      const stored: unknown = JSON.parse(found);
+      return document.spellLike(JSON.parse(text), stored) === stored ? 'same' : 'other';
+    } catch {
+      // Only JSON is sealed.
+      return 'other';
+    }
+  }
+
   /** What the key holds now. */
   async textOf(key: string): Promise<string | undefined> {
     return (await this.redis.send((client) => client.get(this.redis.key(key)))) ?? undefined;

@@ -59,6 +59,8 @@ function maskExplanation({ path, value, winner, hides }: Explanation, secrets: S
           (above, name) => (above === MASK ? MASK : memberOf(above, name)),
           secrets.mask(withMember({}, names, part)),
         );
-  const maskLayer = (layer: Layer): Layer => ({ ...layer, value: mask(layer.value) });
-  return { path, value: mask(value), winner: winner && maskLayer(winner), hides: hides.map(maskLayer) };
+  const masked = mask(value);
+  // The holder may have known it by a label, which no layer shows by itself.
+  const maskLayer = (layer: Layer): Layer => ({ ...layer, value: masked === MASK ? MASK : mask(layer.value) });
+  return { path, value: masked, winner: winner && maskLayer(winner), hides: hides.map(maskLayer) };
 }

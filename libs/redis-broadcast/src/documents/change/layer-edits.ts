@@ -5,6 +5,7 @@ import type { HolderRecord } from '../../stores/document-store.js';
 import type { Layering, Override } from '../../stores/revision.js';
 import { ropeOf } from '../../stores/rope.js';
 import { isPlainObject, type Members } from '../content/json-values.js';
+import { withLabels } from '../content/secrets/labels.js';
 import { parsePattern, spellPath } from '../content/secrets/paths.js';
 import { type Field, fieldsOf, isEmpty, refuseIntoList, valueAt, without } from '../layers/merge.js';
 import { matches, NO_OVERRIDES, unended, withAdded } from '../layers/overrides.js';
@@ -80,7 +81,8 @@ export function overriding(
       const stored = format.dataOf(draft.content);
       if (!isPlainObject(stored)) throw format.invalid('it is not an object, so it takes no overrides.');
       refuseIntoList(key, stored, fieldsOf(override.values));
-      const { content } = format.encode(override.values, undefined, { holders, stored: draft.content });
+      const values = format.secrets.places.rule.search ? withLabels(override.values, stored) : override.values;
+      const { content } = format.encode(values, undefined, { holders, stored: draft.content });
       requireSafeSecrets(access, holders, draft.content, content);
       const sealed = { ...override, values: format.dataOf(content) as Members };
       return { ...draft, layering: { ...layering, overrides: withAdded(layering.overrides ?? NO_OVERRIDES, sealed) } };

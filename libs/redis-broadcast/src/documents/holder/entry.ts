@@ -20,12 +20,12 @@ export function entryOf<Value>(definition: Definition<Value>, settings: Settings
   const { readOnly, rollout: policy, refreshHandler, codec = jsonCodec } = definition.options;
   const { defaults } = definition;
   const { hasKeys, sealer } = definition.format.secrets;
-  const secrets = definition.options.secrets || undefined;
+  const secrets = definition.secretPaths.length > 0 ? definition.secretPaths : undefined;
   const secretKeys = hasKeys ? sealer.fingerprints : undefined;
   const ownVerdictId = verdictIdOf(definition, settings);
   // What a holder accepts also depends on what it can open.
   const verdictId = secretKeys ? digestOf(ownVerdictId, Object.entries(secretKeys).sort()) : ownVerdictId;
-  const isPlain = verdictId === ANY_VALUE && !applies && !policy && !secrets?.length;
+  const isPlain = verdictId === ANY_VALUE && !applies && !policy && !secrets;
   return {
     ...{ processId, app, id, channel, labels, format: FORMAT },
     kind: isPlain

@@ -120,7 +120,7 @@ export class Holder<Value> {
     const onMessage = (bytes: Buffer): void => void this.onNotice(bytes).catch(this.warn);
     this.subscription = await subscriptions.subscribe('channel', documents.channelOf(key), onMessage);
     // The secrets are named before anything can be written. If that fails, joining repeats it.
-    const naming = directory.nameSecrets(key, options.secrets || []).catch(this.warn);
+    const naming = directory.nameSecrets(key, this.definition.secretPaths).catch(this.warn);
     await Promise.all([answers.start(), naming, this.learnSecrets()]);
   }
 

@@ -5,6 +5,7 @@ import { jsonSchemaOf, resolveSchema, type StandardSchema } from '../../common/s
 import type { Content } from '../content/content.js';
 import { DocumentFormat } from '../content/format.js';
 import { isPlainObject } from '../content/json-values.js';
+import { labelledPathsIn } from '../content/secrets/labels.js';
 import { parsePattern } from '../content/secrets/paths.js';
 import { valuesIn } from '../content/secrets/schema-values.js';
 import { sideKey } from '../../settings/keys.js';
@@ -19,6 +20,8 @@ export interface Definition<Value> {
   options: DocumentOptions<Value, unknown>;
   format: DocumentFormat;
   validator: Validator<Value>;
+  /** Those of the option `secrets`, and those whose label only `defaults` may have. */
+  secretPaths: readonly string[];
   /** What `initial` or `defaults` gives. */
   initial?: Usable<Value>;
   defaults?: Content;
@@ -69,22 +72,23 @@ export async function define<Value>(
   if (options.required === false && initial === undefined)
     throw invalid(`"${key}" needs an "initial" for required: false.`);
 
+  const secretPaths = secrets ? [...secrets, ...labelledPathsIn(defaults)] : [];
   const format = new DocumentFormat(key, limits, {
     codec,
     keys,
-    secrets: { paths: secrets || [], search: secrets !== false },
+    secrets: { paths: secretPaths, search: secrets !== false },
   });
   format.secrets.alwaysConceal(schema ? defaultsOf(schema) : []);
   const validator = new Validator(key, format, { ...options, schema }, timing.handlerMs);
   if (defaults !== undefined && !(isPlainObject(defaults) && format.isJson))
     throw invalid(`The "defaults" of "${key}" must be a plain object, and it can have no codec. Use "initial".`);
-  if (initial === undefined) return { key, options, format, validator };
+  if (initial === undefined) return { key, options, format, validator, secretPaths };
   try {
     const { content } = format.encode(initial, undefined, { isRepeatable: true });
     const value = await validator.valueOf(content);
     format.secrets.alwaysConceal([format.dataOf(content), content.output]);
     const under = defaults === undefined ? undefined : content;
-    return { key, options, format, validator, initial: { content, value, revision: 0 }, defaults: under };
+    return { key, options, format, validator, secretPaths, initial: { content, value, revision: 0 }, defaults: under };
   } catch (cause) {
     throw invalid(
       `Fix the document's "${defaults === undefined ? 'initial' : 'defaults'}". ${messageOf(cause)}`,

@@ -1,5 +1,6 @@
 // What is a secret in a value. The command line has this as `#secrets`, without the rest of the library.
 import { commonEnds, isList } from '../json-values.js';
+import { labelHintOf } from './labels.js';
 import { type Hint, hintOf, isSecretByName } from './names.js';
 import { isContainer, type Located, memberOf, parsePattern, type Path, type Pattern } from './paths.js';
 import { mapMembers, spellPattern, stepsIn } from './paths.js';
@@ -127,9 +128,7 @@ export class Secrets {
 
   private hintWithin(step: string | number, container: unknown): Hint {
     if (typeof step === 'number') return this.hint === 'plain' ? 'item' : this.hint;
-    // As in `{ name: 'DB_PASSWORD', value }`.
-    const label = step === 'value' && (memberOf(container, 'name') ?? memberOf(container, 'key'));
-    const labelled = typeof label === 'string' ? hintOf(label) : 'plain';
+    const labelled = step === 'value' ? labelHintOf(container) : 'plain';
     return labelled === 'plain' ? hintOf(step, this.hint) : labelled;
   }
 
