@@ -149,6 +149,19 @@ describe('among apps that differ in their retention', () => {
     expect([await kept(), await redis.client.get(KEY)]).toEqual([25, expect.stringMatching(/^25 600000 1000000\n/)]);
   });
 
+  test('a reader that asks for longer gets it before anyone publishes again', async () => {
+    await (await start(brief)).publish(1);
+    await start({ app: 'archive', retention: { ms: 3_600_000 } });
+    expect(await redis.client.pttl('{broadcast}:log')).toBeGreaterThan(3_000_000);
+  });
+
+  test("the command line's own messages are kept no longer than the apps'", async () => {
+    await (await start(brief)).publish(1, 3);
+    await (await start({ app: 'nestjs-redis-broadcast' })).publish(4, 6);
+    expect(await kept()).toBe(2);
+    expect(await redis.client.pttl('{broadcast}:log')).toBeLessThanOrEqual(brief.retention.ms);
+  });
+
   test('an app that has long gone counts no more, and the command line never does', async () => {
     await redis.client.set(KEY, `25 1000 1000000\n${Date.now() - 1000} set 25 1000 1000000 "gone"`);
     await (await start({ app: 'nestjs-redis-broadcast' })).publish(1, 10);

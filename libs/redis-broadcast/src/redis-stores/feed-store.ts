@@ -2,7 +2,7 @@ import type { CommandConnection } from '../redis/command-connection.js';
 import { sideKey } from '../settings/keys.js';
 import type { Settings } from '../settings/settings.js';
 import type { EventName, EventTexts, FeedListing, FeedRange, FeedStore, PlacedEvent } from '../stores/feed-store.js';
-import { FEED_BYTES } from '../stores/feed-store.js';
+import { FEED_BYTES, spellName } from '../stores/feed-store.js';
 import { ANNOUNCE, DROP_VALUES, FEED_KEYS, FILE, LIST } from './feed-scripts.js';
 
 export class RedisFeedStore implements FeedStore {
@@ -19,16 +19,16 @@ export class RedisFeedStore implements FeedStore {
   }
 
   async file(events: readonly (EventName & EventTexts)[]): Promise<void> {
-    const args = events.flatMap((event) => [spell(event), event.text, event.values ?? '']);
+    const args = events.flatMap((event) => [spellName(event), event.text, event.values ?? '']);
     await this.connection.run(FILE, this.keys, [this.channel, FEED_BYTES, ...args]);
   }
 
   async announce(event: EventName): Promise<void> {
-    await this.connection.run(ANNOUNCE, this.keys, [spell(event)]);
+    await this.connection.run(ANNOUNCE, this.keys, [spellName(event)]);
   }
 
   async withdraw(events: readonly EventName[]): Promise<void> {
-    await this.connection.send((client) => client.zrem(this.key('announced'), events.map(spell)));
+    await this.connection.send((client) => client.zrem(this.key('announced'), events.map(spellName)));
   }
 
   async list({ above, below, count, newestFirst, seen = 0, graceMs }: FeedRange): Promise<FeedListing> {
@@ -42,7 +42,7 @@ export class RedisFeedStore implements FeedStore {
 
   async read(events: readonly EventName[]): Promise<(EventTexts | undefined)[]> {
     const readFrom = (hash: string): Promise<(string | null)[]> =>
-      this.connection.send((client) => client.hmget(this.key(hash), ...events.map(spell)));
+      this.connection.send((client) => client.hmget(this.key(hash), ...events.map(spellName)));
     const [values, texts] = await Promise.all([readFrom('values'), readFrom('texts')]);
     return texts.map((text, n) => (text === null ? undefined : { text, values: values[n] ?? undefined }));
   }
@@ -57,8 +57,6 @@ export class RedisFeedStore implements FeedStore {
     return sideKey(prefix, `${prefix}document-feed`, `feed:${name}`);
   }
 }
-
-const spell = ({ id, key }: EventName): string => `${id} ${key}`;
 
 function parse(name: string): EventName {
   const space = name.indexOf(' ');

@@ -68,7 +68,7 @@ local function retentionFor(claim)
     claims[app] = { lapsesAt = neededUntil + ${SLACK_MS}, kind = kind, limits = limits }
     saveClaims(claims)
   end
-  return mostOf(claims, limits)
+  return mostOf(claims, kind == 'none' and next(claims) and '0 0 0' or limits)
 end`;
 
 /** The argument of `retentionFor`. */

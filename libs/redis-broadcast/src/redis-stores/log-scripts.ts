@@ -192,14 +192,18 @@ local dueMs = -1
 local _, fault = pcall(function()
   -- A full Redis refuses a script only if its first write could add data, so this one comes first.
   call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - ARGV[6])
-  local _, _, keptBytes = retentionFor(ARGV[5])
+  local _, keptMs, keptBytes = retentionFor(ARGV[5])
   -- Publishers trim as they append, except those that know no limit in bytes.
   if sequenceOf(head) > 0 then measure(head, keptBytes) end
   if wasUncounted then trim(head, math.huge) end
-  -- The stream's expiry gives the retention in time of the last append.
-  local ttl = call('PTTL', KEYS[1])
+  -- The stream's expiry gives the retention in time of the last append, or of a reader that has asked for more since.
+  local ttl, headMs = call('PTTL', KEYS[1]), tonumber(match(head, '^%d+'))
   if ttl <= 0 then return end
-  local oldest = math.max(tonumber(match(head, '^%d+')) - ttl, 0)
+  if match(ARGV[5], '^set') and headMs + keptMs - now > ttl then
+    ttl = headMs + keptMs - now
+    call('PEXPIRE', KEYS[1], format('%d', ttl))
+  end
+  local oldest = math.max(headMs - ttl, 0)
   local first = call('XRANGE', KEYS[1], format('%d', oldest), '+', 'COUNT', 1)[1]
   call('XTRIM', KEYS[1], 'MAXLEN', format('%d', first and sequenceOf(head) - sequenceOf(first[1]) + 1 or 0))
   if first then dueMs = match(first[1], '^%d+') - oldest + 1 end

@@ -101,7 +101,7 @@ function parseUrl(url: string): RedisOptions | ClusterTarget {
     return { ...options, ...sentinelTls, sentinels: nodes, name: name && unescape(name), db: Number(db) };
   }
   if (kind === 'cluster') {
-    if (segments.some((db) => db !== '0')) throw new Error('a Redis Cluster has only database 0');
+    if (options.db || segments.some((db) => db !== '0')) throw new Error('a Redis Cluster has only database 0');
     return { cluster: nodes, options: { redisOptions: options } };
   }
   if (nodes.length > 1) throw new Error('several Redis hosts need redis+sentinel:// or redis+cluster://');

@@ -62,7 +62,7 @@ export interface HolderRecord {
   id: string;
   /** Its fleet, with the namespace. */
   channel: string;
-  /** The stored format that it writes. The next four are missing before format 3. */
+  /** The stored format that it writes. A holder of format 2 does not say. */
   format?: number;
   /** Holders of one kind are all alike to a writer: they share the app, `verdictId`, `applies`, `policy` and secrets. */
   kind?: string;

@@ -8,6 +8,8 @@ export interface EventName {
   key: string;
 }
 
+export const spellName = ({ id, key }: EventName): string => `${id} ${key}`;
+
 /** The store reads neither text. They are apart so that a purge can drop the values alone. */
 export interface EventTexts {
   text: string;
@@ -43,7 +45,7 @@ export interface FeedListing {
   overdue: EventName[];
 }
 
-/** What an event takes of `FEED_BYTES`. The rest is what Redis spends on an entry in each of four collections. */
+/** What Redis spends on an event's entries in four collections. With its texts, that counts towards `FEED_BYTES`. */
 export const EVENT_OVERHEAD_BYTES = 480;
 
 /** The events of all documents, in the order of their filing. Each call is one attempt, and is safe to repeat. */

@@ -1,4 +1,5 @@
 import type { EventName, EventTexts, FeedListing, FeedRange, FeedStore, PlacedEvent } from '../stores/feed-store.js';
+import { spellName } from '../stores/feed-store.js';
 import type { MemorySubscriptions } from './memory-pubsub.js';
 
 export class StoredFeed {
@@ -20,20 +21,20 @@ export class MemoryFeedStore implements FeedStore {
   file(events: readonly (EventName & EventTexts)[]): Promise<void> {
     const { feed } = this;
     for (const event of events) {
-      feed.announced.delete(spell(event));
-      if (feed.events.has(spell(event))) continue;
+      feed.announced.delete(spellName(event));
+      if (feed.events.has(spellName(event))) continue;
       feed.last = Math.max(feed.last + 1, Math.floor(Date.now()) * 1000);
-      feed.events.set(spell(event), { ...event, place: feed.last });
+      feed.events.set(spellName(event), { ...event, place: feed.last });
     }
     return Promise.resolve(void this.subscriptions.deliver(this.channel, Buffer.alloc(0)));
   }
 
   announce(event: EventName): Promise<void> {
-    return Promise.resolve(void this.feed.announced.set(spell(event), { ...event, at: Date.now() }));
+    return Promise.resolve(void this.feed.announced.set(spellName(event), { ...event, at: Date.now() }));
   }
 
   withdraw(events: readonly EventName[]): Promise<void> {
-    return Promise.resolve(events.forEach((event) => this.feed.announced.delete(spell(event))));
+    return Promise.resolve(events.forEach((event) => this.feed.announced.delete(spellName(event))));
   }
 
   list({ above, below = Infinity, count, newestFirst, seen, graceMs }: FeedRange): Promise<FeedListing> {
@@ -52,7 +53,7 @@ export class MemoryFeedStore implements FeedStore {
   }
 
   read(events: readonly EventName[]): Promise<(EventTexts | undefined)[]> {
-    const found = events.map((event) => this.feed.events.get(spell(event)));
+    const found = events.map((event) => this.feed.events.get(spellName(event)));
     return Promise.resolve(found.map((event) => event && { text: event.text, values: event.values }));
   }
 
@@ -67,5 +68,3 @@ export class MemoryFeedStore implements FeedStore {
     return feed;
   }
 }
-
-const spell = ({ id, key }: EventName): string => `${id} ${key}`;

@@ -81,7 +81,8 @@ export class MemoryLogStore implements LogStore {
 
   private trim(): void {
     const { log } = this;
-    const all = [this.settings, ...log.claims.values()].map(({ retention }) => retention);
+    const own = claimKindOf(this.settings, true) === 'none' && log.claims.size > 0 ? [] : [this.settings];
+    const all = [...own, ...log.claims.values()].map(({ retention }) => retention);
     const messages = Math.max(...all.map((one) => one.messages));
     const bytes = Math.max(...all.map((one) => one.bytes));
     while (log.entries.length > messages || log.bytes > bytes) {
