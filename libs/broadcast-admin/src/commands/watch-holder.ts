@@ -24,8 +24,8 @@ function mostTypical(holders: Holder[], overrides: readonly Override[]): Holder 
       (a, b) =>
         isCanary(a) - isCanary(b) ||
         USABLE.indexOf(a.status) - USABLE.indexOf(b.status) ||
-        aimedAt(a) - aimedAt(b) ||
         b.revision - a.revision ||
+        aimedAt(a) - aimedAt(b) ||
         addressOf(a).localeCompare(addressOf(b)),
     )[0];
 }

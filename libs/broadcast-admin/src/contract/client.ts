@@ -30,6 +30,8 @@ export interface Call extends Api.ChangeOptions, Api.RevisionOptions {
   dryRun?: boolean;
   /** Further members of the query. */
   query?: Record<string, string | number | boolean | undefined>;
+  /** It may change a document, although it names no revision. */
+  mayChange?: boolean;
   /** How long to wait for the answer, where that should be short. */
   responseMs?: number;
 }
@@ -49,7 +51,14 @@ export class Connection {
   async callForRevision<Answer>(
     method: string,
     path: string[],
-    { body, ifRevisionId, query, responseMs = method === 'GET' ? RESPONSE_MS : CHANGE_MS, ...options }: Call = {},
+    {
+      body,
+      ifRevisionId,
+      query,
+      mayChange = false,
+      responseMs = method === 'GET' ? RESPONSE_MS : CHANGE_MS,
+      ...options
+    }: Call = {},
   ): Promise<{ answer: Answer; revisionId: string }> {
     const isFile = body instanceof Blob;
     const { status, etag, text } = await this.transport({
@@ -65,7 +74,7 @@ export class Connection {
       timeoutMs: responseMs + 2 * (options.timeoutMs ?? 0),
     }).catch((error: Error) => {
       if (error instanceof AdminError) throw error;
-      const inDoubt = ifRevisionId !== undefined && !options.dryRun;
+      const inDoubt = (mayChange || ifRevisionId !== undefined) && !options.dryRun;
       throw new AdminError({ status: 0, detail: error.message, inDoubt });
     });
     const answer: unknown = text ? JSON.parse(text) : undefined;
@@ -102,11 +111,11 @@ class RevisionsClient<Rollout = RolloutStatus> implements Api.RevisionsApi<Rollo
   }
 
   promote(request = {}): Promise<Rollout> {
-    return this.call('POST', ['rollout', 'promote'], { query: { ...this.rolloutQuery, ...request } });
+    return this.call('POST', ['rollout', 'promote'], { query: { ...this.rolloutQuery, ...request }, mayChange: true });
   }
 
   abort(request = {}): Promise<Rollout> {
-    return this.call('POST', ['rollout', 'abort'], { query: { ...this.rolloutQuery, ...request } });
+    return this.call('POST', ['rollout', 'abort'], { query: { ...this.rolloutQuery, ...request }, mayChange: true });
   }
 
   protected call<Answer>(method: string, path: string[], call?: Call): Promise<Answer> {
@@ -183,7 +192,7 @@ class RequestsClient implements Api.RequestsApi {
   }
 
   approve(id: string, options?: Api.WaitOptions & { reason?: string }): Promise<Api.MadeChange> {
-    return this.connection.call('POST', ['requests', id, 'approve'], options);
+    return this.connection.call('POST', ['requests', id, 'approve'], { ...options, mayChange: true });
   }
 
   reject(id: string, options?: { reason?: string }): Promise<Api.ChangeRequest> {

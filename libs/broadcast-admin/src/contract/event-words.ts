@@ -53,3 +53,9 @@ export function describeUptake({ holders, applied, unapplied }: NonNullable<Docu
   const exceptions = unapplied.map(({ id, status }) => ` ${id}: ${status}.`).join('');
   return `Applied by ${applied} of ${counted(holders, 'instance')}.${exceptions}`;
 }
+
+/** A revision gives several events, and its `changed` says all that this one does. */
+export const isEcho = ({ type, revision }: DocumentEvent): boolean =>
+  type === 'rollout.promoted' ||
+  type === 'request.approved' ||
+  (type.startsWith('override.') && revision !== undefined);

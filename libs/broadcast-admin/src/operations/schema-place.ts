@@ -1,5 +1,5 @@
 // Follows a path down through JSON Schemas, to learn whether any of them knows it.
-import { isRecord, type Members, memberOf } from '../contract/values/json.js';
+import { isRecord, type Members, memberOf, referredTo } from '../contract/values/json.js';
 
 /** A schema that names none of these says nothing about what a value has in it. */
 const STRUCTURE = ['type', 'properties', 'additionalProperties', 'patternProperties', 'items', 'const', 'enum'];
@@ -14,20 +14,13 @@ interface Located {
 const saysAnything = (schema: unknown): boolean =>
   isRecord(schema) && [...STRUCTURE, ...BRANCHES, '$ref'].some((keyword) => keyword in schema);
 
-/** A reference to another file cannot be followed, so anything may be there. */
-function referredTo(reference: string, root: object): unknown {
-  if (!reference.startsWith('#')) return true;
-  const steps = reference.split('/').slice(1);
-  const names = steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-  return names.reduce<unknown>(memberOf, root) ?? true;
-}
-
 /** A schema, and all that it refers to or branches into. */
 function alternativesOf(given: unknown, root: object, seen = new Set<unknown>()): Located[] {
   const schema = given === true ? {} : given;
   if (!isRecord(schema) || seen.has(schema)) return [];
   seen.add(schema);
-  const referred = typeof schema.$ref === 'string' ? referredTo(schema.$ref, root) : undefined;
+  // A reference to another file cannot be followed, so anything may be there.
+  const referred = typeof schema.$ref === 'string' ? (referredTo(schema.$ref, root) ?? true) : undefined;
   const others = [referred, ...BRANCHES.flatMap((keyword) => schema[keyword])];
   return [{ schema, root }, ...others.flatMap((other) => alternativesOf(other, root, seen))];
 }

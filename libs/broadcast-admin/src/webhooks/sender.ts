@@ -5,7 +5,7 @@ import type { WebhookOptions } from '../contract/api.js';
 import { matcherOf } from '../operations/globs.js';
 import { post } from './post.js';
 import { LEASE_MS, type Progress, type ProgressStore, type Retry } from './progress.js';
-import { isWorthAMessage } from './slack.js';
+import { isEcho } from '../contract/event-words.js';
 
 const POLL_MS = 500;
 const FIRST_RETRY_MS = 1000;
@@ -160,7 +160,7 @@ export class WebhookSender {
 
   private wants(event: DocumentEvent): boolean {
     const { documents = ['*'], format } = this.webhook;
-    return matcherOf(this.listed, documents)(event.key) && (format !== 'slack' || isWorthAMessage(event));
+    return matcherOf(this.listed, documents)(event.key) && (format !== 'slack' || !isEcho(event));
   }
 
   private eventAfter({ since }: Progress, after: string | undefined, keys: EventQuery['keys']): Promise<EventPage> {

@@ -6,10 +6,6 @@ const MOST_DIFFERENCES = 10;
 const LONGEST_LINE = 1000;
 const WORD_JOINER = '\u2060';
 
-/** A revision gives several events. Its `changed` says it all, so that one change is one message. */
-export const isWorthAMessage = ({ type, revision }: DocumentEvent): boolean =>
-  type !== 'rollout.promoted' && !(type.startsWith('override.') && revision !== undefined);
-
 /** The body for an incoming webhook of Slack, or of a chat that takes the same. */
 export function slackMessage(event: DocumentEvent): object {
   const { reason, cause, diff = [], isDiffCut, fleet } = event;

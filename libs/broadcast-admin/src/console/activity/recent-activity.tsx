@@ -1,5 +1,6 @@
 import type { DocumentEvent } from 'nestjs-redis-broadcast';
 import type { VNode } from 'preact';
+import { isEcho } from '../../contract/event-words.js';
 import { Await, Empty } from '../components/feedback.js';
 import { admin, LIST_TIMING } from '../data/api.js';
 import { linkTo } from '../data/place.js';
@@ -10,10 +11,6 @@ const MOST_READ = 40;
 const MOST_SHOWN = 6;
 /** So that a document which changes all the time leaves room for the others. */
 const MOST_OF_ONE = 3;
-
-/** The `changed` of the same revision says as much. */
-const isEcho = ({ type, revision }: DocumentEvent): boolean =>
-  type === 'rollout.promoted' || type === 'request.approved' || (type.startsWith('override.') && !!revision);
 
 function digestOf(events: DocumentEvent[]): DocumentEvent[] {
   const told = events.filter((event) => !isEcho(event));

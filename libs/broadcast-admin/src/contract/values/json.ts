@@ -67,3 +67,9 @@ export function mergePatch(value: unknown, patch: unknown): unknown {
 
 /** As `set` takes it: with dots between the names, and `\.` for a dot in one. */
 export const formatPath = (path: Path): string => path.map((name) => String(name).replaceAll('.', '\\.')).join('.');
+
+/** What a JSON Schema's `$ref` points at. Nothing if that is in another file. */
+export function referredTo(reference: string, root: unknown): unknown {
+  const names = reference.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  return names[0] === '#' ? names.slice(1).reduce(memberOf, root) : undefined;
+}

@@ -34,6 +34,7 @@ export const DOCUMENT_PATHS = {
         404,
         409,
         503,
+        504,
       ),
       parameters: parameters('as', 'explain'),
     },

@@ -12,6 +12,7 @@ const PROBLEMS = {
   415: 'The body is in a format that this call cannot read.',
   422: 'The content is invalid, or a holder refuses it. Nothing is stored.',
   503: 'Redis is away, or this instance has not loaded the document yet.',
+  504: 'The instance that was asked has not answered.',
 };
 type ProblemStatus = keyof typeof PROBLEMS;
 

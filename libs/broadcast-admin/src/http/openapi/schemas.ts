@@ -43,6 +43,8 @@ export const rollout = evidence.extend({
   by: text,
   at: text.describe('ISO 8601'),
   summary: text.optional(),
+  changeReason: text.optional(),
+  approvedBy: text.optional(),
   revision: number.describe('The number that the candidate gets if it is promoted.'),
   stages,
   stage: number.describe('From 1; 0 while it is checking.'),

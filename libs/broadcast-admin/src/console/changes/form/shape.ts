@@ -1,5 +1,5 @@
 // What a JSON Schema says of one place in a value, and what its defaults make of the value there.
-import { isRecord, type Members, memberOf, namesIn, recordOf } from '../../../contract/values/json.js';
+import { isRecord, type Members, memberOf, namesIn, recordOf, referredTo } from '../../../contract/values/json.js';
 
 export type JsonType = 'string' | 'number' | 'boolean' | 'null' | 'object' | 'array';
 
@@ -9,11 +9,6 @@ export function typeOf(value: unknown): JsonType {
 }
 
 const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-function referredTo(reference: string, root: unknown): unknown {
-  const names = reference.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-  return names[0] === '#' ? names.slice(1).reduce(memberOf, root) : undefined;
-}
 
 /** A schema that asks for both. Of two that say the same kind of thing, the first counts. */
 function joined(first: Members, second: Members): Members {
