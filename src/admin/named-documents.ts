@@ -22,7 +22,7 @@ import { DOCUMENT_NAMES, type DocumentName, type GatewayRollout } from '../rollo
 import { diffTables, type RouteDiff } from '../route-store/route-diff.js';
 import { RouteStore } from '../route-store/route-store.js';
 import { routesIn, settingsIn } from '../route-store/table-shape.js';
-import type { WrittenSettings } from '../routing/index.js';
+import { isDiscoveryOn, type WrittenSettings } from '../routing/index.js';
 import { GatewayDocuments } from './gateway-documents.js';
 import { RouteRules } from './route-rules.js';
 
@@ -126,7 +126,7 @@ export class NamedDocuments {
     const { revision, revisionId, before, after, instances, needsApproval } = rehearsal;
     const diff = diffTables(this.rules.baseOf(before), after, this.store.services, this.store.context.vocabulary);
     const loaded = this.store.table !== undefined;
-    const left = { routes: routesIn(after).length, discovery: !!settingsIn(after).discovery };
+    const left = { routes: routesIn(after).length, discovery: isDiscoveryOn(settingsIn(after).discovery) };
     const warnings = [...fileWarnings, ...rehearsal.warnings];
     return { revision, revisionId, loaded, diff, after: left, instances, warnings, needsApproval };
   }

@@ -13,10 +13,11 @@ import {
   waitingCall,
   WRITING,
 } from '#admin';
+import { DOCUMENT_NAMES } from '../rollouts/document-names.js';
 import { SCHEMAS } from './openapi-schemas.js';
 
 const PARAMETERS = {
-  document: { ...inQuery('Whose rollout.'), schema: { enum: ['routes', 'services'] } },
+  document: { ...inQuery('Whose rollout.'), schema: { enum: DOCUMENT_NAMES } },
   replaces: inQuery('The id of a route whose place this one takes, under a new id.'),
 };
 

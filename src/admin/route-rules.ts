@@ -21,6 +21,7 @@ import {
   findSettingMistakes,
   findShadows,
   findWarnings,
+  isDiscoveryOn,
   isRecord,
   type RouteProblem,
   runInSlices,
@@ -34,7 +35,10 @@ const ROUTES_A_STEP = 50;
 
 const writtenIn = ({ added, changed }: RouteDiff): unknown[] => [...added, ...changed].map(({ after }) => after);
 
-const namesNoSetting = (table: unknown): boolean => !isRecord(table) || Object.keys(table).length === 1;
+/** To turn discovery off says nothing of the others. Many of Spring's files do it. */
+const namesNoSetting = (table: unknown): boolean =>
+  !isRecord(table) ||
+  Object.entries(table).every(([name, one]) => name === 'routes' || (name === 'discovery' && one === false));
 
 /** Lets the gateway serve traffic meanwhile: looking over a whole table takes a second. */
 function inspectInSlices(routes: unknown[], inspect: (some: unknown[]) => RouteProblem[]): Promise<RouteProblem[]> {
@@ -126,7 +130,8 @@ export class RouteRules implements Rules {
     const objection = kind === 'rollback' || !isTable(value) ? whyNotATable(value, maxRoutes) : undefined;
     if (objection) throw refusal(422, `That cannot be used: ${objection}.`);
     if (kind !== 'whole') return value as StoredTable;
-    return withSettingsOf(namesNoSetting(value) ? this.baseOf(stored) : value, routesIn(value));
+    const [routes, kept] = [routesIn(value), namesNoSetting(value) && settingsIn(this.baseOf(stored))];
+    return withSettingsOf({ routes, ...kept, ...(isRecord(value) && value) }, routes);
   }
 
   private async mistakesIn(table: StoredTable, diff: RouteDiff): Promise<RouteProblem[]> {
@@ -155,7 +160,7 @@ export class RouteRules implements Rules {
 
   private unlistedNacos({ settings = [] }: RouteDiff): string[] {
     const discovery = settings.find(({ name }) => name === 'discovery')?.after;
-    if (!this.settings.nacos || !discovery || (isRecord(discovery) && discovery.include)) return [];
+    if (!this.settings.nacos || !isDiscoveryOn(discovery) || (isRecord(discovery) && discovery.include)) return [];
     return ['discovery: Nacos is not asked which services it has; name those to open in "include"'];
   }
 }

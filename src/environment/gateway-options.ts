@@ -40,7 +40,7 @@ export function gatewayOptions(env: Environment): ModuleOptions {
     webhooks: env.WEBHOOK_URL ? [{ url: env.WEBHOOK_URL, secret: env.WEBHOOK_SECRET, format: env.WEBHOOK_FORMAT }] : [],
     routesKey: env.ROUTES_KEY,
     maxRoutes: env.MAX_ROUTES,
-    // Either setting makes every change a rollout.
+    // Any of these settings makes every change a rollout.
     rollout: (stages ?? bakeMs ?? minSamples) === undefined ? undefined : { stages, bakeMs, minSamples },
     trustedProxies: env.TRUSTED_PROXIES,
     timeouts: {

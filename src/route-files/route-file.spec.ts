@@ -17,6 +17,23 @@ const SHOP = { id: '商店', uri: 'http://shop', predicates: ['Path=/shop/**'] }
 const LIST = JSON.stringify([SHOP]);
 const spring = (more: string) => `spring:\n  cloud:\n    gateway:\n      routes: ${LIST}\n      ${more}\n`;
 
+describe('settings apart from the routes', () => {
+  const GUARD = 'default-filters: [ForwardAuth=http://auth]';
+
+  test.each([`${GUARD}\n---\nroutes: ${LIST}`, `${LIST}\n---\n${GUARD}`])('count in %j', (text) => {
+    expect(readRouteFile(parse(text)).settings).toEqual({ defaultFilters: ['ForwardAuth=http://auth'] });
+  });
+
+  test("are not taken from an application's own properties, but its default filters are not dropped", () => {
+    expect(readRouteFile(parse(`${spring('')}cors: { own: 1 }`))).toMatchObject({ settings: undefined, mistakes: [] });
+    expect(() => read(spring('') + GUARD)).toThrow('defaultFilters: has no effect here');
+  });
+
+  test('are not suspected in a `port`', () => {
+    expect(readRouteFile(parse(`port: 8080\nroutes: ${LIST}`)).warnings).toEqual([]);
+  });
+});
+
 describe('the shapes of a file', () => {
   test.each(
     Object.entries({

@@ -12,7 +12,7 @@ import {
 import { DEFAULT_LIMITS, type FileLimits } from './file-text.js';
 import { Placeholders } from './placeholders.js';
 import { firstFew } from './problems.js';
-import { type FileSection, overlay, sectionOf } from './sections.js';
+import { type FileSection, overlay, sectionsOf } from './sections.js';
 import { aboutFilterOrder } from './spring-filter-order.js';
 import type { Notice } from './spring-notices.js';
 import { isConditional, Profiles, valueFinder } from './spring-profiles.js';
@@ -42,7 +42,7 @@ export interface FileOptions {
  * empty list, or discovery, gives a table without routes. Throws if there is no telling which routes are meant.
  */
 export function readRouteFile(documents: readonly unknown[], options: FileOptions = {}): RouteFile {
-  const all = documents.map(imported).map(sectionOf);
+  const all = sectionsOf(documents.map(imported));
   const { profiles, placeholders } = environmentOf(all, options);
   const sections = all.filter((one) => (one.affectsTable ? profiles.includes(one) : profiles.verdictOn(one)));
   const fill = (value: unknown): unknown => filled(value, placeholders, value);
@@ -55,7 +55,7 @@ export function readRouteFile(documents: readonly unknown[], options: FileOption
   );
   const own = Object.entries(Object.assign({}, ...sections.map(({ settings }) => settings)) as WrittenSettings);
   const settings = { ...spring.settings, ...Object.fromEntries(own.map(([name, value]) => [name, fill(value)])) };
-  const { list, isSpring } = listIn(sections, spring.settings.discovery !== undefined);
+  const { list, isSpring } = listIn(sections, !!spring.settings.discovery);
   const notices = [...sections.flatMap((one) => one.notices), ...spring.notices];
   const listed = (isSpring ? withTokensAsPlaceholders(list) : list).map((route) =>
     withValues(route, placeholders, isSpring),

@@ -9,7 +9,7 @@ import { nest, type PathValue, type Property, propertiesOf, relativeTo } from '.
 /** WebFlux's and MVC's, each before and since Spring Cloud 2025. */
 const GATEWAY_PREFIX = /^spring\.cloud\.gateway(?:\.server\.web(?:flux|mvc)|\.mvc)?(?=\.)/;
 const APPLIED = /^(?:defaultfilters|globalcors|discovery\.locator)\b/;
-const MOST_TYPOS = 2;
+const mostTyposIn = (name: string): number => (name.length > 4 ? 2 : 1);
 
 export interface FileSection extends Section {
   lists: { list: unknown; isSpring: boolean }[];
@@ -21,7 +21,13 @@ export interface FileSection extends Section {
   affectsTable: boolean;
 }
 
-export function sectionOf(document: unknown): FileSection {
+export function sectionsOf(documents: readonly unknown[]): FileSection[] {
+  const isTable = documents.some((one) => Array.isArray(one) || (isRecord(one) && one.routes !== undefined));
+  return documents.map((document) => sectionOf(document, isTable));
+}
+
+/** `isTable`: the file has the table's own form, whose settings may be in any of its documents. */
+function sectionOf(document: unknown, isTable: boolean): FileSection {
   const section: FileSection = {
     properties: [],
     profiles: [],
@@ -40,10 +46,14 @@ export function sectionOf(document: unknown): FileSection {
   }
 
   const { routes: plain, ...rest } = document;
-  const isTable = plain !== undefined;
-  if (isTable) section.lists.push({ list: plain, isSpring: false });
+  if (plain !== undefined) section.lists.push({ list: plain, isSpring: false });
   section.properties = propertiesOf(isTable ? takeSettings(rest, section) : rest);
   Object.assign(section, conditionsIn(section.properties));
+
+  if (!isTable && section.properties.some(({ key }) => /^defaultfilters\b/.test(key))) {
+    const message = "has no effect here; put it beside the routes, in Spring's gateway section";
+    section.notices.push({ level: 'refuse', field: 'defaultFilters', message });
+  }
 
   const routes: PathValue[] = [];
   for (const property of section.properties) {
@@ -64,6 +74,7 @@ export function sectionOf(document: unknown): FileSection {
     aboutGatewaySetting(property).length > 0 || /^x?forwarded\b/.test(property.key);
   section.affectsTable =
     section.lists.length > 0 ||
+    Object.keys(section.settings).length > 0 ||
     section.gateway.some(matters) ||
     section.notices.some(({ level }) => level === 'refuse');
   return section;
@@ -72,7 +83,9 @@ export function sectionOf(document: unknown): FileSection {
 /** Gives the other members. They are no mistake, since they may hold anchors and the values of placeholders. */
 function takeSettings(members: Record<string, unknown>, { settings, notices }: FileSection): Record<string, unknown> {
   const left = Object.entries(members).filter(([field, value]) => {
-    const name = SETTING_NAMES.find((known) => distance(relaxed(known), relaxed(field.slice(0, 100))) <= MOST_TYPOS);
+    const name = SETTING_NAMES.find(
+      (known) => distance(relaxed(known), relaxed(field.slice(0, 100))) <= mostTyposIn(known),
+    );
     const isSpringLocator =
       name === 'discovery' && isRecord(value) && Object.keys(value).some((key) => /^locator\b/.test(key));
     if (!name || isSpringLocator) return true;

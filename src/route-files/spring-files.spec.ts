@@ -34,7 +34,7 @@ describe('settings', () => {
     ['forwarded.enabled: Off', { defaultFilters: ['RemoveRequestHeader=Forwarded'] }],
     ['x-forwarded: {enabled: on, port-enabled: 0}', { defaultFilters: ['RemoveRequestHeader=X-Forwarded-Port'] }],
     ['discovery.locator: {enabled: yes, lower-case-service-id: no}', { discovery: ON }],
-    ['discovery.locator.enabled: off', undefined],
+    ['discovery.locator.enabled: off', { discovery: false }],
     ['enabled: yes', undefined],
     ['forwarded.enabled: false', { defaultFilters: ['RemoveRequestHeader=Forwarded'] }],
     [locator('lower-case-service-id: true'), { discovery: { ...ON, lowerCaseServiceId: true } }],
@@ -46,7 +46,7 @@ describe('settings', () => {
       locator(`include-expression: "serviceId != 'a' && serviceId != 'b'"`),
       { discovery: { ...ON, exclude: ['a', 'b'] } },
     ],
-    ['discovery.locator: {enabled: false, include-expression: x}', undefined],
+    ['discovery.locator: {enabled: false, include-expression: x}', { discovery: false }],
   ])('%s', (line, settings) => {
     expect(read(spring(line))).toMatchObject({ routes: [SHOP], mistakes: [] });
     expect(read(spring(line)).settings).toEqual(settings);

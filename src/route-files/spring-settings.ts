@@ -94,8 +94,11 @@ export class SpringSettings {
   }
 
   private readDiscovery(): void {
-    const enabled = this.take(`${LOCATOR}.enabled`) ?? false;
-    if (flagIn(enabled) === false) return void this.takeAll(LOCATOR);
+    const enabled = this.take(`${LOCATOR}.enabled`);
+    if (flagIn(enabled ?? false) === false) {
+      if (enabled !== undefined) this.settings.discovery = false;
+      return void this.takeAll(LOCATOR);
+    }
     const lowerCaseServiceId = this.take(`${LOCATOR}.lowercaseserviceid`) ?? false;
     const typed = (value: unknown): unknown => flagIn(value) ?? value;
     this.settings.discovery = {

@@ -15,6 +15,7 @@ import {
   type RouteProblem,
   type RouteTable,
   TableSettings,
+  usableSecretVariables,
   type Vocabulary,
 } from '../routing/index.js';
 import { RELEASE } from '../settings/release.js';
@@ -163,7 +164,8 @@ export class RouteStore {
   private get checkId(): string {
     const { filters, predicates, keyResolvers } = this.context.vocabulary;
     const names = [filters, predicates, keyResolvers].map((group) => Object.keys(group).sort());
-    return JSON.stringify([RELEASE, this.settings.maxRoutes, this.profile.routesCodec !== undefined, names]);
+    const { maxRoutes } = this.settings;
+    return JSON.stringify([RELEASE, maxRoutes, this.profile.routesCodec !== undefined, names, usableSecretVariables()]);
   }
 
   /** The first table was applied before there was a document whose history could be asked. */

@@ -34,6 +34,24 @@ beforeAll(async () => {
 });
 beforeEach(async () => expect((await g1.admin('PUT', '/routes', { routes: [shop], ...EDGE })).status).toBe(200));
 
+test("Spring's locator, turned off, ends discovery and leaves the other settings", async () => {
+  await g1.admin('PUT', '/routes', { routes: [shop], ...EDGE, discovery: true });
+  const file = { 'spring.cloud.gateway': { routes: [shop], 'discovery.locator.enabled': false } };
+  expect((await g1.admin('PUT', '/routes', file)).status).toBe(200);
+  expect(Object.keys(await stored())).toEqual(['routes', 'defaultFilters']);
+  const off = { routes: [], discovery: { enabled: false } };
+  expect((await g1.admin('PUT', '/routes?dryRun=true', off)).json.after).toEqual({ routes: 0, discovery: false });
+});
+
+test("a route is refused if another gateway lacks its key's variable", async () => {
+  const keyed = await startGateway('keyed', fleet.redis.url, { JWT_SHOP: 'k'.repeat(32) });
+  await keyed.ready();
+  const filters = [{ name: 'JwtAuth', args: { secretVariable: 'JWT_SHOP' } }];
+  const { status, text } = await keyed.admin('PUT', '/routes/shop', { ...shop, filters });
+  await keyed.end('SIGTERM');
+  expect([status, text]).toEqual([422, expect.stringMatching(/g1.*not set here/)]);
+});
+
 test('settings outlast edits and bare lists, go when a file says so, and come back with a rollback', async () => {
   const blog = route('blog', fleet.green);
   await g2.admin('PUT', '/routes/blog', blog);

@@ -244,3 +244,14 @@ describe('a trial request', () => {
     });
   });
 });
+
+test.each([
+  { name: 'ForwardAuth', url: 'http://auth' },
+  { name: 'ForwardAuth', args: 'http://auth' },
+  { ForwardAuth: 'http://auth' },
+])('a guard that is written as %j still keeps the open version from serving, and its service closed', (guard) => {
+  const shop = open('/shop/**', { id: 'shop', uri: 'lb://shop' });
+  const previous = compileTable([shop]);
+  const { route, good, guardedServices } = compileTable([{ ...shop, filters: [guard] }], { previous }).entry('shop');
+  expect([good.definition, route === good.route, guardedServices]).toEqual([shop, false, ['shop']]);
+});

@@ -18,7 +18,7 @@ import {
   type Subjects,
 } from '#admin';
 import { rollbackTo } from '../../admin/clients/gateway-client.js';
-import type { GatewayRollout } from '../../rollouts/document-names.js';
+import { DOCUMENT_NAMES, type GatewayRollout } from '../../rollouts/document-names.js';
 import type { RouteDiff } from '../../route-store/route-diff.js';
 import { adminTarget, gateway } from '../admin-target.js';
 import { renderDiff } from '../render.js';
@@ -35,7 +35,7 @@ const routesOr = (document?: string): Subject<RouteDiff> => ({
 /** The history is that of the routes. A rollout may also be of the services. */
 const SUBJECTS: Subjects = {
   naming(command, about) {
-    const whose = new Option('--document <name>', 'whose rollout, if both have one').choices(['routes', 'services']);
+    const whose = new Option('--document <name>', 'whose rollout, if both have one').choices(DOCUMENT_NAMES);
     return about === 'rollout' ? command.addOption(whose) : command;
   },
   use: (command, work) => work(routesOr(command.opts<{ document?: string }>().document)),

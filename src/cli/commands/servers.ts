@@ -25,7 +25,9 @@ export function addServerCommands(program: Command): void {
 
   program
     .command('up')
-    .description('run a local fleet: Redis (unless REDIS_URL is set), two sample upstreams and three gateways')
+    .description(
+      'run a local fleet: Redis (unless REDIS_URL is set), sample upstreams, a sample app and three gateways',
+    )
     .option(
       '--port <port>',
       'the first gateway; the fleet uses ports from 19 below it to 2 above',

@@ -72,8 +72,13 @@ export function readableSteps(definition: Record<string, unknown>, kind: 'predic
   return steps;
 }
 
+/** Also of those that cannot be read, such as `{ ForwardAuth: url }`, since one of them may be meant as a guard. */
 export const filterNamesIn = (filters: unknown): string[] =>
-  readableSteps({ filters }, 'filters').map(({ name }) => name);
+  [filters].flat().flatMap((written) => {
+    if (typeof written === 'string') return readStep(written).name;
+    if (!isRecord(written)) return [];
+    return typeof written.name === 'string' ? written.name : Object.keys(written);
+  });
 
 export function defineFactory<Shape extends z.ZodRawShape, Product, Context>(
   spec: FactorySpec<Shape, Product, Context>,

@@ -59,7 +59,6 @@ export function withoutMatrix(segment: string): string {
 }
 
 export interface Parameter {
-  raw: string;
   name: string;
   /** Absent for `?name`, empty for `?name=`. */
   value?: string;
@@ -71,7 +70,7 @@ export function parseQuery(query: string | undefined): Parameter[] {
   if (!query) return [];
   return query.split('&').map((raw) => {
     const equals = raw.indexOf('=');
-    if (equals < 0) return { raw, name: decodeForm(raw), value: undefined };
-    return { raw, name: decodeForm(raw.slice(0, equals)), value: decodeForm(raw.slice(equals + 1)) };
+    if (equals < 0) return { name: decodeForm(raw), value: undefined };
+    return { name: decodeForm(raw.slice(0, equals)), value: decodeForm(raw.slice(equals + 1)) };
   });
 }

@@ -25,6 +25,9 @@ export const discoverySchema = z.preprocess(
   }),
 );
 
+export const isDiscoveryOn = (written: unknown): boolean =>
+  !!discoverySchema.safeParse(written ?? undefined).data?.enabled;
+
 type DiscoverySettings = z.output<typeof discoverySchema>;
 
 /** The name of each service that is opened, by its first path segment. */

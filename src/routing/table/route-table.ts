@@ -196,7 +196,7 @@ export class RouteTable {
       for (const entry of entries) {
         if (best && byPrecedence(entry, best) >= 0) break;
         const { route } = entry;
-        if (route.share && !this.weights.admits(route, (draws ??= new Map() as Draws))) continue;
+        if (route.share && !this.weights.admits(route, route.share.group, (draws ??= new Map() as Draws))) continue;
         if (passes(route, request)) best = entry;
       }
     }

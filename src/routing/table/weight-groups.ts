@@ -17,10 +17,8 @@ export class WeightGroups {
     }
   }
 
-  /** Whether the route has no group, or is the one drawn from it. A group is drawn from once in `draws`. */
-  admits(route: Route, draws: Draws): boolean {
-    if (!route.share) return true;
-    const { group } = route.share;
+  /** Whether the route is the one drawn from its group. A group is drawn from once in `draws`. */
+  admits(route: Route, group: string, draws: Draws): boolean {
     if (!draws.has(group)) draws.set(group, this.draw(group));
     return draws.get(group) === route;
   }

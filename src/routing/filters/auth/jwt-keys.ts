@@ -51,3 +51,9 @@ export const secretVariable = parsed((name): Keys => {
   if (text.includes('-----BEGIN')) throw new Error('names a PEM key; give it as publicKey');
   return oneKey(bytes, SECRET_ALGORITHMS);
 });
+
+/** The names that a route can give as its `secretVariable` in this process. */
+export const usableSecretVariables = (): string[] =>
+  Object.keys(process.env)
+    .filter((name) => name.startsWith('JWT_') && secretVariable.safeParse(name).success)
+    .sort();
