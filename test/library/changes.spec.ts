@@ -313,6 +313,24 @@ describe('writers that meet', () => {
     expect([await stored(), overlaps]).toEqual([{ ...GOOD, pool: 10 + total, slow: 5 }, []]);
   });
 
+  test('a write that fails while it waits for its turn gives up its place for good', async () => {
+    const { client } = redis;
+    await hold('a');
+    const operator = await operate();
+    await client.hset('{settings}:leases', 'ahead', Date.now() + 60_000);
+    await client.zadd('{settings}:writers', 1, 'ahead');
+    await client.rename('{settings}:holders', 'aside').then(() => client.set('{settings}:holders', 'no hash'));
+    await expect(operator.update(pool(11))).rejects.toThrow('WRONGTYPE');
+    await client.rename('aside', '{settings}:holders');
+
+    const next = operator.update(pool(12));
+    const renewals = new Set();
+    await eventually(async () => expect(renewals.add(String(await client.hvals('{settings}:leases'))).size).toBe(6));
+    expect(await client.zcard('{settings}:writers')).toBe(2);
+    await client.zrem('{settings}:writers', 'ahead');
+    expect((await next).converged).toBe(true);
+  });
+
   test('two writers that both had the turn, as Redis lost the queue, do not wait for each other for ever', async () => {
     let release;
     const released = new Promise((resolve) => defer((release = resolve)));

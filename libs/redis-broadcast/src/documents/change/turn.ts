@@ -15,6 +15,7 @@ export class Turn {
   readonly ticket: string;
   private readonly leaseMs: number;
   private renewals?: NodeJS.Timeout;
+  private hasLeft = false;
 
   constructor(
     private readonly key: string,
@@ -28,7 +29,9 @@ export class Turn {
   async take(): Promise<boolean> {
     const { key, ticket, leaseMs } = this;
     const { connection, documents, answers, settings } = this.services;
-    const queueUp = (): Promise<string | undefined> => documents.queue(key, ticket, leaseMs);
+    // A write can fail while it waits. To queue up again would hold the others up for a whole lease.
+    const queueUp = (): Promise<string | undefined> =>
+      this.hasLeft ? Promise.resolve(ticket) : documents.queue(key, ticket, leaseMs);
     const renew = (): void => void queueUp().catch(warnOf(`Keeping the turn to write "${key}"`));
     this.renewals ??= setInterval(renew, leaseMs / RENEWALS_PER_LEASE).unref();
     let wake = (): void => undefined;
@@ -49,6 +52,7 @@ export class Turn {
     const { documents, answers } = this.services;
     if (!this.renewals) return;
     clearInterval(this.renewals);
+    this.hasLeft = true;
     const next = await documents
       .queue(this.key, this.ticket, 0)
       .catch(warnOf(`Ending the turn to write "${this.key}"`));
