@@ -1,3 +1,4 @@
+import { RedisConnection } from 'nestjs-redis-broadcast';
 import { startCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { publishRange, startMember } from '../support/instance.js';
@@ -93,6 +94,32 @@ fromRedis(7).describe('Cluster', () => {
 
     await expectBusinessAsUsual(a, b, 1);
     expect([b.seen, b.gaps]).toEqual([[...sent, { n: 'after' }], []]);
+  });
+
+  test('a command that follows a moving slot may fail, and ends no process', async () => {
+    const cluster = await startCluster();
+    const { app } = await startMember(cluster.url, 'a');
+    const from = await cluster.ownerOf('moving');
+    const to = cluster.nodes.find((node) => node !== from);
+    const slot = await from.client.cluster('KEYSLOT', 'moving');
+    await to.client.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', from.id);
+    await from.client.call('CLUSTER', 'SETSLOT', slot, 'MIGRATING', to.id);
+    const read = () => app.get(RedisConnection).send((client) => client.get('moving'));
+    expect(await read()).toBeNull();
+
+    // Jest fails a test on a rejection that nobody handles.
+    await to.client.call('CLIENT', 'PAUSE', 1500);
+    const reading = read().catch(({ code }) => code);
+    await eventually(() => {
+      const link = app
+        .get(RedisConnection)
+        .client.nodes()
+        .find(({ options }) => options.port === to.port);
+      expect(link.commandQueue.toArray().map(({ command }) => command.name)).toContain('asking');
+      link.stream.destroy();
+    });
+    expect(await reading).toBe('REDIS_UNAVAILABLE');
+    await eventually(async () => expect(await read()).toBeNull());
   });
 
   test('the slots move under load', async () => {

@@ -29,6 +29,8 @@ export function watchSockets(client: Redis, timing: Timing, options: WatchOption
       if (watch?.socket !== client.stream) watch = new SocketWatch(client, timing, options);
       watch.beforeSend(command.name);
     }
+    // A Cluster client drops the promise of its own ASKING, whose failure would then end the process.
+    if (command.name === 'asking') command.promise.catch(() => undefined);
     return send(command, pipeline);
   };
   // ioredis has the socket a moment after it says so.
