@@ -30,6 +30,8 @@ interface OwnEntry {
   isListed: boolean;
   /** As far as is known: some holder is of another kind. */
   hasOtherKinds: boolean;
+  /** How often a notice has said so. One may overtake a reply that says otherwise. */
+  otherKindNotices: number;
 }
 
 /**
@@ -60,7 +62,7 @@ export class HolderDirectory {
   /** Sets this process's entry. `list` sends it. */
   enter(key: string, record: HolderRecord): void {
     this.closed.delete(key);
-    this.own.set(key, { record, isListed: false, hasOtherKinds: true });
+    this.own.set(key, { record, isListed: false, hasOtherKinds: true, otherKindNotices: 0 });
   }
 
   isListed(key: string): boolean {
@@ -72,12 +74,14 @@ export class HolderDirectory {
     const entry = this.own.get(key);
     if (!entry || (entry.isListed && !isLost) || !this.presence.joined) return;
     const { secrets = [], kind } = entry.record;
+    const { otherKindNotices } = entry;
     entry.isListed = true;
     try {
-      [entry.hasOtherKinds] = await Promise.all([
+      const [hasOtherKinds] = await Promise.all([
         this.documents.addHolder(key, entry.record, pack<Notice>({ newKind: kind })),
         this.nameSecrets(key, secrets),
       ]);
+      entry.hasOtherKinds = hasOtherKinds || entry.otherKindNotices > otherKindNotices;
     } catch (error) {
       entry.isListed = false;
       throw error;
@@ -105,7 +109,9 @@ export class HolderDirectory {
 
   noteKind(key: string, kind: string): void {
     const entry = this.own.get(key);
-    if (entry && isOtherKind(entry.record.kind, kind)) entry.hasOtherKinds = true;
+    if (!entry || !isOtherKind(entry.record.kind, kind)) return;
+    entry.hasOtherKinds = true;
+    entry.otherKindNotices++;
   }
 
   /** This process's kind, if it knows of no holder that it would have to ask about a write. A commit makes sure. */
@@ -117,6 +123,7 @@ export class HolderDirectory {
   /** The holders that are running. One that the list lacks has no traits. One attempt. */
   async running(key: string): Promise<HolderRecord[]> {
     const { presence, settings } = this;
+    const otherKindNotices = this.own.get(key)?.otherKindNotices;
     const [, records] = await Promise.all([presence.beat(), this.documents.holders(key)]);
     const gone = await this.goneAmong(records);
     if (gone.length > 0) await this.strikeOff(key, gone);
@@ -133,7 +140,8 @@ export class HolderDirectory {
     const all: HolderRecord[] = [...holders.values()];
     for (const { processId, app, id, format } of unlisted)
       all.push({ processId, app, id, format, channel: settings.channel });
-    if (entry) entry.hasOtherKinds = all.some(({ kind }) => isOtherKind(entry.record.kind, kind));
+    if (entry && entry.otherKindNotices === otherKindNotices)
+      entry.hasOtherKinds = all.some(({ kind }) => isOtherKind(entry.record.kind, kind));
     return all;
   }
 
