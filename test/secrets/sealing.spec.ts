@@ -305,3 +305,13 @@ test('a holder that searches for no secrets still keeps a sealed one out of its 
   await expect(db.update(put({ pool: 13 }))).rejects.toThrow('not with ********');
   await expect(db.update(put({ password: '********' }))).rejects.toThrow('asterisks in place of the secret');
 });
+
+test('holders that seal with different keys still have the same `initial`', async () => {
+  const a = await hold('a', { secretKeys: { a: KEY_A, b: KEY_B } });
+  const b = await hold('b', { secretKeys: { b: KEY_B, a: KEY_A } });
+  const other = await hold('c', { secretKeys: { b: KEY_B, a: KEY_A } }, { initial: { ...DB, password: 'marlin9' } });
+  await expect(a.update(put({ pool: 2 }))).rejects.toThrow(/differ at password\. .* those of \w+:c\./);
+  await other.close();
+  await a.update(put({ pool: 2 }));
+  expect(b.value).toEqual({ ...DB, pool: 2 });
+});

@@ -43,8 +43,14 @@ export async function refuseToImpose(
   const differing = holders.filter(({ initialHash = base.hash }) => initialHash !== base.hash);
   if (differing.length === 0) return;
   const [before, after] = [base, edited].map((content) => digestsOf(format.dataOf(content)));
+  // Half way through a change of keys, the holders have different texts for the same secret.
+  const resealed = format.secrets.underEachKey(format.dataOf(base)).map((data) => digestsOf(data));
+  const imposedOn = (theirs: unknown): string[] => {
+    const underEachKey = resealed.map((own) => new Set(imposedPaths(own, own, theirs)));
+    return imposedPaths(before, after, theirs).filter((path) => underEachKey.every((differing) => differing.has(path)));
+  };
   const victims = (await peers.describe('outline', differing))
-    .map(({ holder, digests }) => ({ holder, paths: imposedPaths(before, after, digests) }))
+    .map(({ holder, digests }) => ({ holder, paths: imposedOn(digests) }))
     .filter(({ paths }) => paths.length > 0);
   if (victims.length === 0) return;
 

@@ -81,6 +81,16 @@ export class DocumentSecrets {
     );
   }
 
+  /** A sealed `initial` as a holder has it, for each key that one may be sealing with. */
+  underEachKey(initial: unknown): unknown[] {
+    const { sealer } = this;
+    const secrets = this.places
+      .find(initial)
+      .filter(({ value, path }) => isSealed(value) && !sealer.open(value, path).failure);
+    const under = (kid: string): Located[] => secrets.map((secret) => sealer.seal(secret, true, kid));
+    return Object.keys(sealer.fingerprints).map((kid) => withReplaced(initial, under(kid)));
+  }
+
   /** The secrets that `stored` lacks. Outside lists, a text that takes the place of a sealed one is a secret too. */
   newIn(value: unknown, stored: unknown, { added, removed } = this.places.changes(stored, value)): Located[] {
     const unsealed = removed.filter(

@@ -37,9 +37,9 @@ export class Sealer {
     this.fingerprints = Object.fromEntries([...keys].map(([id, key]) => [id, fingerprintOf(key)]));
   }
 
-  /** One secret under the first key, whether it is in clear or sealed. Throws if it is sealed and cannot be opened. */
-  seal({ path, value }: Located, isRepeatable = false): Located {
-    const { keyId: kid = '', document: doc } = this;
+  /** One secret under a key, whether it is in clear or sealed. Throws if it is sealed and cannot be opened. */
+  seal({ path, value }: Located, isRepeatable = false, kid = this.keyId ?? ''): Located {
+    const { document: doc } = this;
     const key = this.keys.get(kid);
     const { value: clear, failure } = this.open(value, path);
     if (!key || failure) throw new Error(failure ?? 'there are no secretKeys here to seal it with');
