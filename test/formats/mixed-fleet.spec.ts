@@ -97,3 +97,18 @@ test('a rollout is refused by name while the old one runs', async () => {
   await old.call('close');
   expect((await (await settings.rollout({ n: 2 }, quick)).done).state).toBe('promoted');
 });
+
+test('the change of a writer that dies gets its event, although only the last release holds the document then', async () => {
+  const redis = await startRedis();
+  await redis.client.set('settings', '{"n":1}');
+  await startHolderProcess(redis.url, 'old', { library: releasedLibrary() });
+  const relay = await startRelay(redis.port);
+  const writer = await startHolderProcess(relay.url, 'new');
+  // Redis has to know the script, or the lost reply would only say that it does not.
+  await writer.call('set', { n: 0 });
+  const lost = relay.loseReplyTo('last words').then(() => (relay.cut(), writer.child.kill('SIGKILL')));
+  await Promise.all([lost, writer.call('set', { n: 2 }, { reason: 'last words' }).catch(() => {})]);
+  const { store } = await startInstance(redis.url, 'reader', { timing: { reportMs: 200 } });
+  const reasons = async () => (await store.events()).events.map(({ reason }) => reason);
+  await eventually(async () => expect(await reasons()).toContain('last words'));
+});
