@@ -55,6 +55,12 @@ export const metFault = ({ faults }: History, call: Call) =>
       at <= endOf(call) && until + AFTERMATH_MS >= call.at && !(causedBy && causedBy === call.change?.write),
   );
 
+/** A rollout goes on when its writer has gone. */
+function wasRollingOut({ rolloutStates }: History, time: number) {
+  const state = rolloutStates.findLast(({ at }) => at < time)?.state;
+  return state !== undefined && state !== 'promoted' && state !== 'aborted';
+}
+
 /**
  * Whether nothing but other plain updates and sets came near a call: no fault or its aftermath, no holder that came or
  * went, no write that skips the queue, no `apply` that hung, and no stored value that a holder refuses.
@@ -71,6 +77,7 @@ export function isUndisturbed(history: History, call: Call) {
     call.kind === 'rollout';
   return !(
     metFault(history, call) ||
+    wasRollingOut(history, from) ||
     history.calls.some(
       (other) => other !== call && overlaps(other.at, endOf(other) + TIMING.heartbeatMs / 4) && interferes(other),
     ) ||
