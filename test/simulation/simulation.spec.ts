@@ -33,6 +33,14 @@ test(
   3 * MINUTES,
 );
 
+// Each once broke the library in an order of events that is hard to bring about on a real server.
+test.each([
+  ['a forced update meets the first write', '--seed 700156'],
+  ["a new kind of holder's notice overtakes a reply", '--seed 504030'],
+])('%s', async (_, flags) => {
+  expect((await simulate(`${flags} --runs 1`)).output).toMatch(/: 0 with violations/);
+});
+
 test('a seed gives the same trace alone as after other seeds, and no other seed does', async () => {
   const tracesOf = async (flags: string) => {
     const { output } = await simulate(`${flags} --rounds 1 --trace`);

@@ -88,7 +88,8 @@ export class Change {
       let deadline: number | undefined;
       while (!made) {
         const basis = await this.lookAround();
-        made = await this.carryOut(await this.edit(basis), basis);
+        const step = await this.edit(basis).catch((error: unknown) => this.rethrowUnlessCreated(error, basis));
+        made = step && (await this.carryOut(step, basis));
         // Only a forced write or another program comes before one that has the turn.
         if (!made && performance.now() > (deadline ??= performance.now() + handlerMs)) {
           throw new BroadcastError(
@@ -178,6 +179,13 @@ export class Change {
     this.holders = holders;
     this.access.format.secrets.bind(holders.flatMap(({ secrets }) => secrets ?? []));
     return { reading, holders };
+  }
+
+  /** Holders give their `initial` only while nothing is stored, and a forced write has no turn to keep it so. */
+  private async rethrowUnlessCreated(error: unknown, { reading }: Basis): Promise<undefined> {
+    const wasAbsent = error instanceof BroadcastError && error.code === 'NOT_FOUND' && !valueIn(reading);
+    if (!wasAbsent || !valueIn(await this.access.gate.read())) throw error;
+    return undefined;
   }
 
   /** Makes the new revision, which the writer's own schema has to accept. An unchanged value keeps the old one. */
