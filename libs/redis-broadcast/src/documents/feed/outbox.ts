@@ -4,7 +4,6 @@ import { entryOf, type Override, type Revision, type RevisionEntry } from '../..
 import type { Content } from '../content/content.js';
 import type { DocumentFormat } from '../content/format.js';
 import type { Secrets } from '../content/secrets/secrets.js';
-import { isOlder } from '../peers/directory.js';
 import type { Step, Version } from '../record/commit.js';
 import type { DocumentServices } from '../services.js';
 import { abridged, type Diff, differencesOf } from './differences.js';
@@ -29,9 +28,8 @@ export class Outbox {
   announce({ id }: Revision): void {
     const { key } = this;
     const { feed, directory } = this.services;
-    const members = directory.members(key);
     // The auditor may be of an older release, which knows nothing of notes.
-    if (this.isHolder && members.length > 1 && !members.some(isOlder)) return;
+    if (this.isHolder && directory.members(key).length > 1 && !directory.hasOlderMember(key)) return;
     feed.announce({ id, key }).catch(warnOf(`Announcing an event of "${key}"`));
   }
 

@@ -115,7 +115,7 @@ export class Holder<Value> {
 
   /** Comes before the first read, so that no change falls between the two. */
   async listen(): Promise<void> {
-    const { key, options } = this.definition;
+    const { key } = this.definition;
     const { subscriptions, documents, directory, answers } = this.services;
     const onMessage = (bytes: Buffer): void => void this.onNotice(bytes).catch(this.warn);
     this.subscription = await subscriptions.subscribe('channel', documents.channelOf(key), onMessage);

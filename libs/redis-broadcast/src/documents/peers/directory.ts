@@ -117,7 +117,7 @@ export class HolderDirectory {
   /** This process's kind, if it knows of no holder that it would have to ask about a write. A commit makes sure. */
   onlyKind(key: string): string | undefined {
     const entry = this.own.get(key);
-    return entry?.isListed && !entry.hasOtherKinds && !this.members(key).some(isOlder) ? entry.record.kind : undefined;
+    return entry?.isListed && !entry.hasOtherKinds && !this.hasOlderMember(key) ? entry.record.kind : undefined;
   }
 
   /** The holders that are running. One that the list lacks has no traits. One attempt. */
@@ -156,6 +156,10 @@ export class HolderDirectory {
   /** As of the last heartbeat: the holders on this channel. */
   members(key: string): readonly Peer[] {
     return this.presence.roster.handling(holdingName(key));
+  }
+
+  hasOlderMember(key: string): boolean {
+    return this.members(key).some(isOlder);
   }
 
   /** Those of these processes that have shut down, or closed the document. */

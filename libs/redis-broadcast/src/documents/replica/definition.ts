@@ -31,6 +31,7 @@ const invalid = (message: string, cause?: unknown): BroadcastError =>
   new BroadcastError('INVALID_OPTIONS', message, { cause });
 
 const isPath = (path: unknown): boolean => typeof path === 'string' && path !== '' && !parsePattern(path).includes('');
+const isPathList = (paths: unknown): boolean => Array.isArray(paths) && paths.every(isPath);
 
 /** Many documents may share one schema. */
 const schemaDefaults = new WeakMap<object, unknown[]>();
@@ -59,7 +60,7 @@ export async function define<Value>(
   }
   const schema = options.schema && (await resolveSchema(key, options.schema, { frozen: true }));
   const { secrets = [], codec } = options;
-  if (secrets !== false && !(Array.isArray(secrets) && secrets.every(isPath))) {
+  if (secrets !== false && !isPathList(secrets)) {
     throw invalid(`The "secrets" of "${key}" must be a list of paths, such as ['pin', 'replicas.*.login'], or false.`);
   }
   if (![undefined, true, false, 'manual'].includes(options.observe))
