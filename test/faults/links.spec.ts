@@ -159,6 +159,26 @@ describe('a lost reply', () => {
     expect([await writing, edits]).toMatchObject([{ inDoubt: true, message: expect.stringMatching(/may have/) }, 2]);
   });
 
+  test.each([
+    ['meets a conflict', (flags, ifRevisionId) => flags.set({ n: 11 }, { ifRevisionId }), 'has changed'],
+    ['throws', (flags) => flags.update(({ n }) => ({ n: n === 1 ? 11 : JSON.parse('') })), 'JSON'],
+  ])('to a write that Redis then loses leaves it in doubt, if its repeat %s', async (_, write, cause) => {
+    const { redis, relay, near, far } = await nearAndFar({ timing: { commandMs: 3000 } });
+    const { revisionId } = await far.flags.set({ n: 1 });
+    await near.close();
+    relay.stall('subscriber');
+    const lost = relay.loseReplyTo('{"n":11}').then(() => relay.cut());
+    const writing = write(far.flags, revisionId).catch((error) => error);
+    await lost;
+    await redis.client.multi().flushall().set('flags', '{"n":5}').exec();
+    relay.restore();
+    expect(await writing).toMatchObject({
+      code: 'REDIS_UNAVAILABLE',
+      inDoubt: true,
+      message: expect.stringMatching(`may have reached Redis.*${cause}`),
+    });
+  });
+
   test('that cannot be made good leaves the publish in doubt, and safe to send again', async () => {
     const { relay, near, far } = await nearAndFar({ timing: { commandMs: 1000 } });
     await far.publisher.publish('count', { n: 1 });

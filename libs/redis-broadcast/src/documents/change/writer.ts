@@ -1,7 +1,7 @@
-import { BroadcastError } from '../../common/errors.js';
+import { BroadcastError, messageOf } from '../../common/errors.js';
 import { SerialTasks } from '../../common/serial-tasks.js';
 import { fleetReport } from '../../fleet/report.js';
-import { withFate } from '../../stores/failures.js';
+import { unavailable, withFate } from '../../stores/failures.js';
 import { INITIAL_ID, nextRevision } from '../../stores/revision.js';
 import type { Holder } from '../holder/holder.js';
 import type { DocumentAccess } from '../peers/access.js';
@@ -88,7 +88,11 @@ export class Writer {
     try {
       return await change.make({ expectsOthers });
     } catch (error) {
-      if (!(error instanceof BroadcastError) || !error.code.startsWith('REDIS_')) throw error;
+      if (!(error instanceof BroadcastError) || !error.code.startsWith('REDIS_')) {
+        // A refusal would say that nothing was stored.
+        if (!change.isInDoubt) throw error;
+        throw this.withFate(unavailable(`a reply was lost, and the repeat failed. ${messageOf(error)}`), true);
+      }
       if (error.code === 'REDIS_UNAVAILABLE') this.outage = { at: performance.now(), error };
       throw this.withFate(error, error instanceof InDoubt || change.isInDoubt);
     } finally {
