@@ -1,4 +1,5 @@
 // Processes die and Redis fails in the middle of a rollout.
+import { once } from 'node:events';
 import { eventually } from '../support/eventually.js';
 import { startHolderProcess } from '../support/holder.js';
 import { startInstance } from '../support/instance.js';
@@ -221,6 +222,15 @@ test('one whose last holder has left is aborted, and not promoted by the next to
   await reaches(rollout, 'held');
   await holder.instance.close();
   expect((await rollout.done).reason).toMatch(/No holder has carried it on/);
+});
+
+test('a canary that closes has the stable value, although its apply has not gone back in time', async () => {
+  const redis = await seeded();
+  const apply = (_, { previous, signal }) => (previous?.n === NEXT.n ? once(signal, 'abort') : undefined);
+  const canary = await hold(redis.url, 'canary', { apply }, { timing: { shutdownMs: 200 } });
+  await reaches(await canary.rollout(NEXT, HELD), 'held');
+  await canary.close();
+  expect([canary.value, canary.status.candidate]).toEqual([STABLE, undefined]);
 });
 
 test('a rollout whose start got no reply is reported as it ended, although another has begun since', async () => {

@@ -181,6 +181,13 @@ export class Replica<Value> {
   }
 
   close(): void {
+    const state = this.#state;
+    const { stable } = this.values;
+    // A slow `apply` may still be on its way back from a candidate, which may never be stored.
+    if (state.inUse?.candidate && stable) {
+      state.inUse = stable.usable;
+      state.status = { ...state.status, candidate: undefined };
+    }
     this.#isClosed = true;
     this.applier.close();
     this.layers.close();
@@ -292,7 +299,7 @@ export class Replica<Value> {
       (await applier.apply(candidate.usable, { isNew: state.inUse !== candidate.usable }));
     const added = applier.shortfalls.filter((shortfall) => !this.stableShortfalls.includes(shortfall));
     const errors = failure === undefined ? added : [messageOf(failure)];
-    if (errors.length === 0) state.inUse = candidate.usable;
+    if (errors.length === 0) this.use(candidate.usable);
     else [state.candidateFailure, this.restoreFailure] = [{ of: candidate, errors }, undefined];
     return errors.length === 0;
   }
@@ -316,7 +323,11 @@ export class Replica<Value> {
     const isNew = usable.content.hash !== state.inUse?.content.hash;
     const hasFailedAlready = this.restoreFailure !== undefined && !isNew && !this.applier.has(usable.content);
     if (!hasFailedAlready) this.restoreFailure = await this.applier.apply(usable, { isGoingBack: true, isNew });
-    state.inUse = usable;
+    this.use(usable);
+  }
+
+  private use(usable: Usable<Value>): void {
+    if (!this.#isClosed) this.#state.inUse = usable;
   }
 
   private report(target: Target, reading: Reading, failure: unknown): void {
