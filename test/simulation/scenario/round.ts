@@ -65,14 +65,15 @@ export async function playCalm(stage: Stage, { actions }: Repertoire) {
   await comeToRest(stage);
 }
 
-/** Also waits for a rollout whose writer has died. Gives up on what the invariants will find to have hung. */
+/** Also waits for a rollout whose writer has died. Gives up once nothing has ended for so long that something has hung. */
 async function waitForCalls({ world: { history, scheduler, redis }, fleet }: Stage) {
-  const deadline = scheduler.now + 2 * LONGEST_CALL_MS;
+  const startedAt = scheduler.now;
+  const lastEnd = () => Math.max(startedAt, ...history.calls.map(({ endedAt }) => endedAt).filter(Number.isFinite));
   const isBusy = () =>
     history.calls.some(({ endedAt, life }) => endedAt === Infinity && life.endedAt === Infinity) ||
     (redis.isRollingOut && fleet.holders.length > 0);
   do await scheduler.sleep(POLL_MS);
-  while (isBusy() && scheduler.now < deadline);
+  while (isBusy() && scheduler.now < lastEnd() + 2 * LONGEST_CALL_MS);
 }
 
 /** Lets the faults and the calls end, and then only looks: once within the bound for values, and once for all the rest. */
