@@ -53,7 +53,8 @@ export async function playCalm(stage: Stage, { actions }: Repertoire) {
   const { random, scheduler } = world;
   world.history.note('scenario', 'begins a round without faults');
   // Half of the time a write first meets whatever the last round has left, such as a holder that closed in an outage.
-  if (random.chance(0.5) || fleet.running.length === 0) fleet.replenish();
+  const hasJudgedNobody = world.history.looks.every(({ holders }) => holders.length === 0);
+  if (random.chance(0.5) || fleet.running.length === 0 || hasJudgedNobody) fleet.replenish();
   await scheduler.sleep(2000);
   await waitForCalls(stage);
   play(stage, { name: 'update', weight: 1, play: stage.kind.goodUpdate }, random.pick(fleet.holders));
