@@ -52,8 +52,8 @@ export async function playCalm(stage: Stage, { actions }: Repertoire) {
   const { world, fleet } = stage;
   const { random, scheduler } = world;
   world.history.note('scenario', 'begins a round without faults');
-  // Half of the time a write first meets whatever the last round has left, such as a holder that closed in an outage.
   const hasJudgedNobody = world.history.looks.every(({ holders }) => holders.length === 0);
+  // Half of the time a write first meets whatever the last round has left, such as a holder that closed in an outage.
   if (random.chance(0.5) || fleet.running.length === 0 || hasJudgedNobody) fleet.replenish();
   await scheduler.sleep(2000);
   await waitForCalls(stage);
