@@ -162,13 +162,16 @@ describe('a lost reply', () => {
   test.each([
     ['meets a conflict', (flags, ifRevisionId) => flags.set({ n: 11 }, { ifRevisionId }), 'has changed'],
     ['throws', (flags) => flags.update(({ n }) => ({ n: n === 1 ? 11 : JSON.parse('') })), 'JSON'],
+    ['is refused', (flags) => flags.update(({ n }) => ({ n: n === 1 ? 11 : -1 })), 'negative\\. To change'],
   ])('to a write that Redis then loses leaves it in doubt, if its repeat %s', async (_, write, cause) => {
     const { redis, relay, near, far } = await nearAndFar({ timing: { commandMs: 3000 } });
-    const { revisionId } = await far.flags.set({ n: 1 });
-    await near.close();
+    await Promise.all([near.close(), far.flags.close()]);
+    const apply = ({ n }) => (n < 0 ? Promise.reject(new Error('negative')) : undefined);
+    const flags = await far.store.open({ key: 'flags', initial: { n: 0 }, apply });
+    const { revisionId } = await flags.set({ n: 1 });
     relay.stall('subscriber');
     const lost = relay.loseReplyTo('{"n":11}').then(() => relay.cut());
-    const writing = write(far.flags, revisionId).catch((error) => error);
+    const writing = write(flags, revisionId).catch((error) => error);
     await lost;
     await redis.client.multi().flushall().set('flags', '{"n":5}').exec();
     relay.restore();

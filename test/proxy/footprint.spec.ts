@@ -32,17 +32,11 @@ it.each([
   const proxy = await startProxy([to(upstream, { filters })]);
   await proxy.send();
   const { socket } = await connect(proxy.port);
-  const counts = [];
-  while (counts.length < 5) {
-    const answered = once(socket, 'data');
-    let promises = 0;
-    setImmediate(() => {
-      socket.prependOnceListener('data', promiseHooks.onInit(() => void promises++) as () => void);
-      socket.write('PUT /a HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\nhi');
-    });
-    await answered;
-    counts.push(promises);
-  }
-  // The hook sees the whole process. Only a promise that every request has is the proxy's.
-  expect(Math.min(...counts) > 0).toBe(expected);
+  const stacks = [];
+  const stopWatching = promiseHooks.onInit(() => void stacks.push(new Error().stack));
+  socket.write('PUT /a HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\nhi');
+  await once(socket, 'data').finally(() => stopWatching());
+  // The hook sees the whole process, in which other test files have run.
+  const ofProxy = stacks.filter((stack) => /\/(src\/proxy|src\/routing|undici)\//.test(stack));
+  expect(ofProxy).toEqual(expected ? expect.arrayContaining([expect.stringContaining('retry.ts')]) : []);
 });

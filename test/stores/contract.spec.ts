@@ -210,10 +210,21 @@ describe.each(['Redis', 'memory', ...(hasLua54() ? ['Lua 5.4'] : [])])('on %s', 
       expect([await documents.addSecrets('a', ['x']), await documents.addSecrets('a', ['x'])]).toEqual([true, false]);
     });
 
+    test("a holder's entry is neither replaced nor removed by a command that it has overtaken", async () => {
+      const { documents } = await open();
+      const entry = { serial: 10, processId: 'p1', labels: { serial: '99' }, kind: 'new' };
+      await documents.addHolder('doc', entry, Buffer.from('{}'));
+      await documents.addHolder('doc', { serial: 9, processId: 'p1', kind: 'old' }, Buffer.from('{}'));
+      await documents.removeHolders('doc', [{ processId: 'p1', serial: 9 }]);
+      expect(await documents.holders('doc')).toEqual([entry]);
+      await documents.removeHolders('doc', [{ processId: 'p1', serial: 10 }]);
+      expect(await documents.holders('doc')).toEqual([]);
+    });
+
     test('holders come and go, secrets only accumulate, and a proposal is no revision', async () => {
       const { documents } = await open();
       for (const processId of ['p1', 'p2', 'p1']) await documents.addHolder('doc', { processId });
-      await documents.removeHolders('doc', ['p2']);
+      await documents.removeHolders('doc', [{ processId: 'p2' }]);
       for (const paths of [['a'], ['b', 'a']]) await documents.addSecrets('doc', paths);
       await documents.saveProposal('doc', 'p', ropeOf('1'), 60_000);
       expect([
@@ -304,6 +315,27 @@ describe.each(['Redis', 'memory', ...(hasLua54() ? ['Lua 5.4'] : [])])('on %s', 
       head,
       entries[1].position,
     ]);
+  });
+
+  test('a sign of life changes nothing once a later one or a goodbye has overtaken it', async () => {
+    const { fleet, settings } = await open();
+    const { processId } = settings;
+    const [early, late] = [9, 10].map((serial) => ({
+      processId,
+      app: 'shop',
+      id: 'a',
+      handlers: [`h${serial}`],
+      serial,
+    }));
+    await fleet.beat('', { member: late, documents: '"late"' });
+    const { changes } = await fleet.beat('', { member: early, documents: '"early"' });
+    expect([changes, await fleet.documents()]).toMatchObject([{ members: [late] }, { [processId]: '"late"' }]);
+
+    await fleet.leave();
+    for (const sign of [{}, { member: late, documents: '"late"' }]) {
+      expect((await fleet.beat('', sign)).changes).toEqual({ members: [], lost: [], left: [processId] });
+      expect([await fleet.documents(), await fleet.runningOn(settings.channel, [processId])]).toEqual([{}, []]);
+    }
   });
 
   test('the fleet lists a process from its first sign of life until its goodbye, and keeps answers', async () => {

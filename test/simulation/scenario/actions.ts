@@ -42,6 +42,7 @@ function write(stage: Stage, writer: Instance, kind: 'update' | 'set' | 'delete'
 }
 
 export const goodUpdate = (stage: Stage, writer: Instance) => write(stage, writer, 'update', goodChange(stage));
+export const forcedGoodSet = (stage: Stage, writer: Instance) => write(stage, writer, 'set', goodChange(stage), true);
 
 function rollOut(stage: Stage, writer: Instance) {
   const { random, scheduler } = stage.world;

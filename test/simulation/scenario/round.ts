@@ -1,5 +1,6 @@
 import { effectOn } from '../app/value.js';
 import { AFTERMATH_MS, LONGEST_CALL_MS, TIMING } from '../timing.js';
+import { forcedGoodSet } from './actions.js';
 import { disturbIdle, lookAtIdle, probeIdle } from './idle.js';
 import type { Move, Stage } from './stage.js';
 
@@ -57,6 +58,9 @@ export async function playCalm(stage: Stage, { actions }: Repertoire) {
   if (random.chance(0.5) || fleet.running.length === 0 || hasJudgedNobody) fleet.replenish();
   await scheduler.sleep(2000);
   await waitForCalls(stage);
+  if (hasJudgedNobody && fleet.holders.length === 0 && world.history.keyStates.at(-1).value?.flaw) {
+    await replaceUnbootableValue(stage);
+  }
   play(stage, { name: 'update', weight: 1, play: stage.kind.goodUpdate }, random.pick(fleet.holders));
   for (let steps = random.between(2, 8); steps > 0; steps--) {
     if (random.chance(0.7)) await waitForCalls(stage);
@@ -64,6 +68,16 @@ export async function playCalm(stage: Stage, { actions }: Repertoire) {
     play(stage, random.weighted(actions), random.pick(fleet.running));
   }
   await comeToRest(stage);
+}
+
+/** As an operator would. A run in which no holder can ever boot would prove nothing. */
+async function replaceUnbootableValue(stage: Stage) {
+  const { world, fleet } = stage;
+  play(stage, { name: 'forced write', weight: 1, play: forcedGoodSet }, fleet.running[0]);
+  await waitForCalls(stage);
+  fleet.replenish();
+  await world.scheduler.sleep(2000);
+  await waitForCalls(stage);
 }
 
 /** Also waits for a rollout whose writer has died. Gives up once nothing has ended for so long that something has hung. */
@@ -106,8 +120,10 @@ function timeForApplies({ world: { history }, fleet }: Stage) {
   const stored = history.keyStates.at(-1).value;
   const times = fleet.holders.map(({ holder: { holding, document } }) => {
     if (!holding.app.applies || effectOn(holding.app, stored?.flaw) === 'hangs') return 0;
-    const runningMs = Math.max(0, ...holding.applies.map(({ until }) => until - history.now));
-    return runningMs + (document.value.slowMs ?? 0) + (stored?.slowMs ?? 0);
+    const running = holding.applies.filter(({ until }) => until > history.now);
+    const runningMs = Math.max(0, ...running.map(({ until }) => until - history.now));
+    const backMs = Math.max(...[document, ...running].map(({ value }) => value.slowMs ?? 0));
+    return runningMs + backMs + (stored?.slowMs ?? 0);
   });
   return Math.max(0, ...times) + TIMING.heartbeatMs / 4;
 }

@@ -3,7 +3,7 @@ import { coalesce } from '../common/coalesce.js';
 import { Dispatcher } from '../handlers/dispatcher.js';
 import { Settings } from '../settings/settings.js';
 import { Connection } from '../stores/connection.js';
-import { FleetStore, type SignOfLife } from '../stores/fleet-store.js';
+import { FleetStore, type Member, type SignOfLife } from '../stores/fleet-store.js';
 import type { DocumentStatus } from './document-status.js';
 import { Roster } from './roster.js';
 
@@ -28,7 +28,8 @@ export class Presence {
   private late = new Set<string>();
   private version = '';
   /** What Redis is known to have of this process. */
-  private announced: { handlers?: readonly string[]; documentChanges?: number } = {};
+  private announced: { serial?: number; documentChanges?: number } = {};
+  private member?: Member;
   private documentChanges = 0;
   private documentsSentAt = -Infinity;
 
@@ -61,7 +62,7 @@ export class Presence {
 
   /** Says that this process is alive, if it has joined, and refreshes the roster. */
   readonly beat = coalesce(async (): Promise<void> => {
-    const wasAnnounced = this.announced.handlers !== undefined;
+    const wasAnnounced = this.announced.serial !== undefined;
     const { wasUnlisted, isOutdated } = await this.exchange();
     if (wasAnnounced && (wasUnlisted || isOutdated)) {
       this.announced = {};
@@ -126,7 +127,8 @@ export class Presence {
       DOCUMENTS_TRUST_HEARTBEATS * this.settings.timing.heartbeatMs,
     );
     if (performance.now() - this.documentsSentAt > trustMs) this.announced.documentChanges = undefined;
-    const current = { handlers: this.dispatcher.names, documentChanges: this.documentChanges };
+    const { serial } = this.describe();
+    const current = { serial, documentChanges: this.documentChanges };
     const sign = this.joined ? this.news() : undefined;
     const { version, changes, late, ageMs, createdAt, wasUnlisted } = await this.store.beat(this.version, sign);
     if (sign) this.announced = current;
@@ -138,17 +140,24 @@ export class Presence {
     this.fleetCreatedAt = createdAt;
     this.roster.update(performance.now(), changes);
     // A Redis that cannot tell what changed may have gone back to an older record of this process.
-    return { wasUnlisted, isOutdated: !Array.isArray(changes) };
+    const hasOlderRecord = sign !== undefined && this.roster.get(this.settings.processId)?.serial !== serial;
+    return { wasUnlisted, isOutdated: !Array.isArray(changes) || hasOlderRecord };
   }
 
   private news(): SignOfLife {
-    const { processId, app, instanceId: id } = this.settings;
-    const { names: handlers } = this.dispatcher;
+    const member = this.describe();
     const sign: SignOfLife = {};
-    if (handlers !== this.announced.handlers) sign.member = { processId, app, id, handlers, format: FORMAT };
+    if (member.serial !== this.announced.serial) sign.member = member;
     if (this.documentChanges !== this.announced.documentChanges) {
       sign.documents = JSON.stringify(Object.fromEntries(this.documents));
     }
     return sign;
+  }
+
+  private describe(): Member {
+    const { processId, app, instanceId: id } = this.settings;
+    const { names: handlers } = this.dispatcher;
+    if (this.member?.handlers === handlers) return this.member;
+    return (this.member = { processId, app, id, handlers, format: FORMAT, serial: (this.member?.serial ?? 0) + 1 });
   }
 }

@@ -100,7 +100,7 @@ return { redis.call('EXISTS', unpack(KEYS)), table.concat(texts, ',') }
  *       the new revision's id, record and history entry; the holders' channel and the notice;
  *       the parent's id and the change that leads back to it, or two '';
  *       for a promotion the rollout's expected stamp, new stamp and text, or three '';
- *       the writer's ticket, or - to pass the queue; the only kind of holder that it expects, or '';
+ *       the writer's ticket, or - to pass the queue; the only kind of holder that it expects, or ''; the note's id;
  *       then one of: keep, with the value if the key has it in another layout; write, with the value; delete;
  *       splice, with the offset, length and new bytes of each splice
  * Reply: the holders' process ids if the revision is in Redis, through this call or an earlier one; else nil
@@ -108,7 +108,7 @@ return { redis.call('EXISTS', unpack(KEYS)), table.concat(texts, ',') }
 export const COMMIT = new RedisScript<string[] | null>(`${LUA_KEYS}${LUA_HISTORY}${LUA_READ}${LUA_SPLICE}
 local KINDS, QUEUE, LEASES, OUTBOX = unpack(KEYS, 10)${LUA_KINDS}${LUA_QUEUE}
 local seenId, seenFingerprint, limit, id, record, entry, channel, notice, parent, undo,
-  seenRollout, rolloutStamp, rollout, ticket, onlyKind, action = unpack(ARGV, 1, 16)
+  seenRollout, rolloutStamp, rollout, ticket, onlyKind, noteId, action = unpack(ARGV, 1, 17)
 local currentId, activeRollout = unpack(redis.call('HMGET', RECORD, 'id', 'rollout'))
 if (currentId or '') ~= seenId then
   local hasLanded = string.find(redis.call('HGET', RECORD, 'revision') or '', '"' .. id .. '"', 1, true)
@@ -126,7 +126,7 @@ if not (action == 'splice' and parent == copiedId() and isKeyTheCopy()) then
 end
 
 -- A full Redis refuses a script only at its first write, so that one must be a write that adds data.
-if action == 'splice' then spliceIntoScratch(17) end
+if action == 'splice' then spliceIntoScratch(18) end
 redis.call('HSET', RECORD, 'format', 3, 'id', id, 'revision', record)
 if action == 'splice' then
   redis.call('BITOP', 'OR', KEY, SCRATCH)
@@ -136,8 +136,8 @@ elseif action == 'delete' then
   redis.call('DEL', KEY)
   remember(id, entry)
 else
-  if action == 'write' then redis.call('SET', KEY, ARGV[17]) end
-  remember(id, entry, ARGV[17] or text)
+  if action == 'write' then redis.call('SET', KEY, ARGV[18]) end
+  remember(id, entry, ARGV[18] or text)
   if undo ~= '' then replaceValue(parent, undo) end
 end
 if seenRollout ~= '' then
@@ -145,7 +145,7 @@ if seenRollout ~= '' then
   redis.call('HSET', ROLLOUT, 'stamp', rolloutStamp, 'record', rollout)
   redis.call('HDEL', RECORD, 'rollout')
 end
-redis.call('HSET', OUTBOX, id, entry)
+redis.call('HSET', OUTBOX, noteId, entry)
 redis.pcall('PUBLISH', channel, notice)
 return redis.call('HKEYS', HOLDERS)
 `);

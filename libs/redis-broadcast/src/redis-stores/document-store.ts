@@ -10,6 +10,7 @@ import type {
   DocumentStore,
   Expectation,
   HistoryLimits,
+  HolderMark,
   HolderRecord,
   Observation,
   Stored,
@@ -70,14 +71,14 @@ export class RedisDocumentStore implements DocumentStore {
   }
 
   async commit(key: string, commit: Commit): Promise<string[] | undefined> {
-    const { expected, revision, undo, notice, promotion, ticket = '-', onlyKind = '' } = commit;
+    const { expected, revision, undo, notice, promotion, ticket = '-', onlyKind = '', noteId = revision.id } = commit;
     const keys = this.keys(key);
     const args = [
       ...[...compared(expected), this.settings.limits.documentBytes],
       ...[revision.id, JSON.stringify(revision), JSON.stringify(entryOf(revision)), keys.channel, asText(notice)],
       ...[revision.ancestors[0] ?? '', undo ? pack({ from: revision.id }, undo) : ''],
       ...(promotion ? [promotion.expectedStamp, promotion.rollout.stamp, promotion.rollout.text] : ['', '', '']),
-      ...[ticket, onlyKind, ...actionOf(commit)],
+      ...[ticket, onlyKind, noteId, ...actionOf(commit)],
     ];
     return (await this.connection.run(COMMIT, keys.ofCommit, args)) ?? undefined;
   }
@@ -175,12 +176,22 @@ export class RedisDocumentStore implements DocumentStore {
 
   async addHolder(key: string, holder: HolderRecord, notice: Buffer): Promise<boolean> {
     const { holders, channel } = this.keys(key);
-    const args = [holder.processId, JSON.stringify(holder), holder.kind ?? '', channel, notice];
+    // The scripts find the serial at the end.
+    const { serial, ...rest } = holder;
+    const args = [
+      holder.processId,
+      JSON.stringify({ ...rest, serial }),
+      serial ?? 0,
+      holder.kind ?? '',
+      channel,
+      notice,
+    ];
     return (await this.connection.run(ADD_HOLDER, holders, args)) === 1;
   }
 
-  async removeHolders(key: string, processIds: string[]): Promise<void> {
-    await this.connection.run(REMOVE_HOLDERS, this.keys(key).holders, processIds);
+  async removeHolders(key: string, holders: HolderMark[]): Promise<void> {
+    const args = holders.flatMap(({ processId, serial = 0 }) => [processId, serial]);
+    await this.connection.run(REMOVE_HOLDERS, this.keys(key).holders, args);
   }
 
   async queue(key: string, ticket: string, leaseMs: number): Promise<string | undefined> {

@@ -54,8 +54,19 @@ local version, since = unpack(redis.call('MGET', KEYS[1], KEYS[8]))
 local presence, process, unlisted = tonumber(ARGV[3]), ARGV[7], 0
 if not since then redis.call('SET', KEYS[8], string.format('%d', now)) end
 
+local function serialOf(record) return tonumber(string.match(record, '"serial":(%d+),"presenceMs"') or 0) end
+local listed = process and ARGV[8] ~= '' and redis.call('HGET', KEYS[3], process)
+if listed and serialOf(listed) > serialOf(ARGV[8]) then process = nil end
+if process and redis.call('ZADD', KEYS[2], now + presence, process) == 1 then
+  if redis.call('ZSCORE', KEYS[6], process) then
+    redis.call('ZREM', KEYS[2], process)
+    process = nil
+  else
+    unlisted = 1
+  end
+end
+
 if process then
-  unlisted = redis.call('ZADD', KEYS[2], now + presence, process)
   if unlisted == 1 and redis.call('ZCARD', KEYS[2]) <= redis.call('HLEN', KEYS[3]) then
     -- If the deadlines were evicted, a dead member would otherwise stay for good.
     for _, member in ipairs(redis.call('HKEYS', KEYS[3])) do redis.call('ZADD', KEYS[2], 'NX', now + presence, member) end
@@ -64,7 +75,7 @@ if process then
   if ARGV[8] == '' then
     local isInDoubt = ARGV[10] == '1' or version ~= ARGV[2]
     if isInDoubt and redis.call('HEXISTS', KEYS[3], process) == 0 then unlisted = 1 end
-  elseif redis.call('HGET', KEYS[3], process) ~= ARGV[8] then
+  elseif listed ~= ARGV[8] then
     if redis.call('HSET', KEYS[3], process, ARGV[8]) == 1 then
       unlisted = 1
       forgetWith(addressOf(ARGV[8]))

@@ -105,9 +105,11 @@ export class RedisFleetStore implements FleetStore {
   }
 }
 
-/** The scripts find the address between `app` and `handlers`, and the times at the end, so the order is fixed. */
-const recordOf = ({ processId, app, id, handlers, format }: Member, timing: Timing): string =>
-  JSON.stringify({ processId, app, id, handlers, format, presenceMs: timing.presenceMs, lateMs: lateMsOf(timing) });
+/** The scripts find the address between `app` and `handlers`, and the numbers at the end, so the order is fixed. */
+function recordOf({ processId, app, id, handlers, format, serial }: Member, timing: Timing): string {
+  const times = { presenceMs: timing.presenceMs, lateMs: lateMsOf(timing) };
+  return JSON.stringify({ processId, app, id, handlers, format, serial, ...times });
+}
 
 const memberOf = (record: string): Member => JSON.parse(record) as Member;
 

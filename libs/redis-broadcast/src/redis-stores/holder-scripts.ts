@@ -16,6 +16,10 @@ end`;
 /** A full or read-only Redis cannot keep KINDS right. Without it, writers ask. */
 const LUA_HOLDERS = `
 local HOLDERS, KINDS = unpack(KEYS)
+local function hasLater(process, serial)
+  local record = redis.call('HGET', HOLDERS, process)
+  return record and tonumber(string.match(record, '"serial":(%d+)}$') or 0) > tonumber(serial)
+end
 local function sumUpKinds(records)
   local missing = {}
   for _, record in ipairs(records) do missing[string.match(record, '"kind":"(%w+)"') or 'older'] = true end
@@ -36,11 +40,12 @@ return records
 
 /**
  * KEYS: the holders, their kinds
- * ARGV: the process id, its record, its kind, the holders' channel and the notice
+ * ARGV: the process id, its record, its serial, its kind, the holders' channel and the notice
  * Reply: whether there are other kinds
  */
 export const ADD_HOLDER = new RedisScript<1 | null>(`${LUA_HOLDERS}${LUA_KINDS}
-local process, record, kind, channel, notice = unpack(ARGV)
+local process, record, serial, kind, channel, notice = unpack(ARGV)
+if hasLater(process, serial) then return true end
 redis.call('HSET', HOLDERS, process, record)
 if redis.call('EXISTS', KINDS) == 0 then sumUpKinds(redis.call('HVALS', HOLDERS)) end
 -- With more than three kinds, every holder knows of another already.
@@ -52,11 +57,13 @@ return hasOtherKinds(kind)
  * Leaves the kinds to the next reader, since a fleet that shuts down would otherwise cost the square of its size.
  *
  * KEYS: the holders, their kinds
- * ARGV: process ids
+ * ARGV: for each its process id and serial
  */
-export const REMOVE_HOLDERS = new RedisScript(`
-for _, process in ipairs(ARGV) do redis.call('HDEL', KEYS[1], process) end
-if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[2]) end
+export const REMOVE_HOLDERS = new RedisScript(`${LUA_HOLDERS}
+for i = 1, #ARGV, 2 do
+  if not hasLater(ARGV[i], ARGV[i + 1]) then redis.call('HDEL', HOLDERS, ARGV[i]) end
+end
+if redis.call('EXISTS', HOLDERS) == 0 then redis.call('DEL', KINDS) end
 `);
 
 /** QUEUE has the writers' tickets in order, and LEASES the time at which each one lapses. */

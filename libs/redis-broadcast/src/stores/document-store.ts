@@ -44,6 +44,8 @@ export interface Commit extends Stored {
   ticket?: string;
   /** The writer has asked nobody. Nothing happens if a rollout is under way, or a holder is of another kind than this. */
   onlyKind?: string;
+  /** Names its note in the outbox, in place of the revision's id. */
+  noteId?: string;
 }
 
 /** The kind of a holder that a writer need never ask: it takes any value, and has no `apply`, policy or secrets. */
@@ -88,7 +90,12 @@ export interface HolderRecord {
   /** Its rollout policy. */
   policy?: object;
   history?: HistoryLimits;
+  /** Grows each time that the process sends an entry. A command on an abandoned connection may arrive after a newer one. */
+  serial?: number;
 }
+
+/** Names a process's entry as it was at some time. */
+export type HolderMark = Pick<HolderRecord, 'processId' | 'serial'>;
 
 export interface HistoryLimits {
   historyRevisions: number;
@@ -140,9 +147,12 @@ export abstract class DocumentStore {
 
   abstract holders(key: string): Promise<HolderRecord[]>;
   abstract hasHolder(key: string, processId: string): Promise<boolean>;
-  /** Says whether the document has holders of another kind. If this one brings the first such, it publishes `notice`. */
+  /**
+   * Says whether the document has holders of another kind. If this one brings the first such, it publishes `notice`. An entry with a
+   * later `serial` stays, here and in `removeHolders`.
+   */
   abstract addHolder(key: string, holder: HolderRecord, notice: Buffer): Promise<boolean>;
-  abstract removeHolders(key: string, processIds: string[]): Promise<void>;
+  abstract removeHolders(key: string, holders: HolderMark[]): Promise<void>;
 
   /**
    * Puts a ticket at the end of the queue of writers, or keeps its place there, for `leaseMs`. With 0 it leaves the queue,

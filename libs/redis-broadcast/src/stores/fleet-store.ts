@@ -13,6 +13,8 @@ export interface Member {
   handlers: readonly string[];
   /** The stored format that it writes. */
   format?: number;
+  /** Grows with each change of `handlers`. A command on an abandoned connection may arrive after a newer one. */
+  serial?: number;
 }
 
 /** What the store says of the whole fleet. */
@@ -56,7 +58,10 @@ export interface Loss {
 
 /** Who is running on this channel, and their answers. Each call is one attempt, and is safe to repeat. */
 export abstract class FleetStore {
-  /** Without a sign of life, only looks. Moves those whose time is up to the lost. */
+  /**
+   * Without a sign of life, only looks. Moves those whose time is up to the lost. It ignores a sign that has been overtaken: by a
+   * later `serial`, or by the process's goodbye.
+   */
   abstract beat(version: string, sign?: SignOfLife): Promise<BeatReply>;
   /** As a sign of life with only `documents`, at less cost. */
   abstract setDocuments(documents: string): Promise<void>;

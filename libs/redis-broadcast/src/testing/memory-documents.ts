@@ -4,6 +4,7 @@ import {
   type DocumentStore,
   type Expectation,
   type HistoryLimits,
+  type HolderMark,
   type HolderRecord,
   isOtherKind,
   type Observation,
@@ -90,7 +91,7 @@ export class MemoryDocumentStore implements DocumentStore {
     if (commit.key !== 'keep') document.bytes = commit.key === 'delete' ? undefined : bytes;
     document.stored = revision;
     document.remember(commit);
-    this.rollouts.outboxOf(key).set(revision.id, JSON.stringify(entryOf(revision)));
+    this.rollouts.outboxOf(key).set(commit.noteId ?? revision.id, JSON.stringify(entryOf(revision)));
     const parent = document.history.find((entry) => entry.revision.id === revision.ancestors[0]);
     if (parent && undo) parent.size = pack({ from: revision.id }, undo).length;
     this.subscriptions.deliver(this.channelOf(key), commit.notice);
@@ -168,6 +169,7 @@ export class MemoryDocumentStore implements DocumentStore {
 
   addHolder(key: string, holder: HolderRecord, notice: Buffer): Promise<boolean> {
     const document = this.of(key);
+    if (this.hasLater(key, holder)) return Promise.resolve(true);
     const kinds = new Set([...document.holders.values()].map(({ kind }) => kind));
     document.holders.set(holder.processId, holder);
     if (kinds.size > 0 && !kinds.has(holder.kind)) this.subscriptions.deliver(this.channelOf(key), notice);
@@ -182,8 +184,9 @@ export class MemoryDocumentStore implements DocumentStore {
     return Promise.resolve(document.whoseTurn);
   }
 
-  removeHolders(key: string, processIds: string[]): Promise<void> {
-    return Promise.resolve(processIds.forEach((processId) => this.of(key).holders.delete(processId)));
+  removeHolders(key: string, holders: HolderMark[]): Promise<void> {
+    for (const holder of holders) if (!this.hasLater(key, holder)) this.of(key).holders.delete(holder.processId);
+    return Promise.resolve();
   }
 
   addSecrets(key: string, paths: readonly string[]): Promise<boolean> {
@@ -216,6 +219,10 @@ export class MemoryDocumentStore implements DocumentStore {
     if (!bytes || bytes.length <= documentBytes) return { stored, bytes, fingerprint: bytes?.sha1(), rolloutId };
     const unreadable = `it is ${bytes.length} bytes, over limits.documentBytes (${documentBytes})`;
     return { stored, fingerprint: `size:${bytes.length}`, unreadable, rolloutId };
+  }
+
+  private hasLater(key: string, { processId, serial = 0 }: HolderMark): boolean {
+    return (this.of(key).holders.get(processId)?.serial ?? 0) > serial;
   }
 
   private of(key: string): StoredDocument {

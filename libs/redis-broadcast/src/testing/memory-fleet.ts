@@ -160,6 +160,7 @@ export class MemoryFleetStore implements FleetStore {
     const { processId, timing } = this.settings;
     const now = Date.now();
     const before = fleet.listings.get(processId)?.member;
+    if (fleet.left.has(processId) || (member && (before?.serial ?? 0) > (member.serial ?? 0))) return [];
     const times = { heardAt: now, lateAt: now + lateMsOf(timing), deadline: now + timing.presenceMs };
     fleet.listings.set(processId, { member: member ?? before, ...times });
     if (documents) fleet.documents.set(processId, documents);

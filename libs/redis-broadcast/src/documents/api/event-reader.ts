@@ -87,7 +87,7 @@ export class EventReader {
   /** Its writer has died, or its commit has failed and left no note. */
   private async recover(event: EventName): Promise<void> {
     const { access } = await operatorAccess(event.key, this.services, { sealed: true });
-    await access.outbox.recover((id) => id === event.id);
+    await access.outbox.recover((id) => id.startsWith(event.id));
     await this.services.feed.withdraw([event]);
   }
 

@@ -4,6 +4,8 @@ import { byId } from '../../fleet/report.js';
 import { namesOf } from '../peers/directory.js';
 import { lineOf, refusalsAmong, type Vote } from '../peers/votes.js';
 
+export const NOTHING_STORED = 'Nothing is stored.';
+
 /** `stuck` are the firsts that had applied the value, and could not go back. */
 export function refusal(key: string, refusals: Vote[], stuck: Vote[] = []): BroadcastError {
   const sorted = refusals.toSorted(byId);
@@ -11,7 +13,7 @@ export function refusal(key: string, refusals: Vote[], stuck: Vote[] = []): Broa
     `Refused by ${namesOf(sorted)}.`,
     ...(sorted[0]?.errors ?? []).map((error) => error.replace(/\.?$/, '.')),
     ...(stuck.length > 0 ? [`${namesOf(stuck)} had applied it, and has not gone back.`] : []),
-    `Nothing is stored. To change "${key}" all the same, force the write.`,
+    `${NOTHING_STORED} To change "${key}" all the same, force the write.`,
   ];
   return new BroadcastError('INVALID_VALUE', sentences.join(' '), { instances: [...sorted, ...stuck].map(lineOf) });
 }
@@ -21,8 +23,8 @@ export function requireReaders(key: string, votes: Vote[]): void {
   const [first = [], ...others] = votes.flatMap(({ unread }) => (unread ? [unread] : []));
   const unread = first.filter((path) => others.every((paths) => paths.includes(path)));
   if (unread.length === 0) return;
-  const message = `No holder of "${key}" that the override is for reads ${unread.slice(0, 20).join(', ')}. Nothing is stored.`;
-  throw new BroadcastError('INVALID_VALUE', `${message} If a later release will, pass "add".`);
+  const message = `No holder of "${key}" that the override is for reads ${unread.slice(0, 20).join(', ')}.`;
+  throw new BroadcastError('INVALID_VALUE', `${message} ${NOTHING_STORED} If a later release will, pass "add".`);
 }
 
 /** Throws if the holders refuse a value. One of them has to accept it too, since an operator has no schema of its own. */

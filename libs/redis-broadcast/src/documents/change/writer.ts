@@ -14,6 +14,7 @@ import { Change, type ChangeRequest, type Made } from './change.js';
 import { checkAuthorship } from './conditions.js';
 import { type ContentEdit, draftOf } from './edits.js';
 import { Proposal } from './proposal.js';
+import { NOTHING_STORED } from './refusal.js';
 import { InDoubt } from './store.js';
 
 /** Makes one instance's changes to a document, in the order of the calls. */
@@ -89,9 +90,10 @@ export class Writer {
       return await change.make({ expectsOthers });
     } catch (error) {
       if (!(error instanceof BroadcastError) || !error.code.startsWith('REDIS_')) {
-        // A refusal would say that nothing was stored.
         if (!change.isInDoubt) throw error;
-        throw this.withFate(unavailable(`a reply was lost, and the repeat failed. ${messageOf(error)}`), true);
+        // A refusal holds for the repeat only.
+        const cause = messageOf(error).replace(` ${NOTHING_STORED}`, '');
+        throw this.withFate(unavailable(`a reply was lost, and the repeat failed. ${cause}`), true);
       }
       if (error.code === 'REDIS_UNAVAILABLE') this.outage = { at: performance.now(), error };
       throw this.withFate(error, error instanceof InDoubt || change.isInDoubt);

@@ -4,6 +4,7 @@ import { FORMAT, Presence } from '../../fleet/presence.js';
 import { Settings } from '../../settings/settings.js';
 import { Connection } from '../../stores/connection.js';
 import { DocumentStore, type HolderRecord, isOtherKind } from '../../stores/document-store.js';
+import { redisFailure } from '../../stores/failures.js';
 import { FleetStore } from '../../stores/fleet-store.js';
 import { pack } from '../../stores/splice.js';
 import { Continuity } from '../record/continuity.js';
@@ -43,6 +44,9 @@ export class HolderDirectory {
   private readonly own = new Map<string, OwnEntry>();
   /** The documents that were closed here, and whether Redis may still list this process for each. */
   private readonly closed = new Map<string, boolean>();
+  /** By key: until when an entry that got no reply may yet arrive, and so undo a `leave`. */
+  private readonly unansweredUntil = new Map<string, number>();
+  private serial = 0;
 
   constructor(
     private readonly settings: Settings,
@@ -56,7 +60,7 @@ export class HolderDirectory {
       for (const entry of this.own.values()) entry.isListed = false;
       for (const key of this.closed.keys()) this.closed.set(key, true);
     });
-    connection.everyHeartbeat('holders', () => Promise.all([...this.closed.keys()].map((key) => this.unlist(key))));
+    connection.everyHeartbeat('holders', () => this.unlistClosed());
   }
 
   /** Sets this process's entry. `list` sends it. */
@@ -78,12 +82,13 @@ export class HolderDirectory {
     entry.isListed = true;
     try {
       const [hasOtherKinds] = await Promise.all([
-        this.documents.addHolder(key, entry.record, pack<Notice>({ newKind: kind })),
+        this.documents.addHolder(key, { ...entry.record, serial: ++this.serial }, pack<Notice>({ newKind: kind })),
         this.nameSecrets(key, secrets),
       ]);
       entry.hasOtherKinds = hasOtherKinds || entry.otherKindNotices > otherKindNotices;
     } catch (error) {
       entry.isListed = false;
+      if (redisFailure(error).inDoubt) this.unansweredUntil.set(key, performance.now() + this.settings.timing.dedupeMs);
       throw error;
     }
   }
@@ -129,7 +134,7 @@ export class HolderDirectory {
     if (gone.length > 0) await this.strikeOff(key, gone);
     const entry = this.own.get(key);
     const holders = new Map(records.map((record) => [record.processId, record]));
-    for (const processId of gone) holders.delete(processId);
+    for (const { processId } of gone) holders.delete(processId);
     if (entry) holders.set(settings.processId, entry.record);
     else holders.delete(settings.processId);
 
@@ -183,19 +188,19 @@ export class HolderDirectory {
     return !this.members(key).some(({ processId }) => processId < settings.processId && !presence.isSilent(processId));
   }
 
-  private async goneAmong(records: HolderRecord[]): Promise<string[]> {
+  private async goneAmong(records: HolderRecord[]): Promise<HolderRecord[]> {
     const unknown = records.filter(({ processId }) => !this.presence.roster.get(processId));
     const idsOn = (channel: string): string[] =>
       unknown.filter((each) => each.channel === channel).map((each) => each.processId);
     const channels = [...new Set(unknown.map(({ channel }) => channel))];
     const lists = await Promise.all(channels.map((channel) => this.fleet.runningOn(channel, idsOn(channel))));
     const running = new Set(lists.flat());
-    return unknown.map(({ processId }) => processId).filter((processId) => !running.has(processId));
+    return unknown.filter(({ processId }) => !running.has(processId));
   }
 
   /** One that was only frozen lists itself again when it returns. Reading the list makes Redis forget their kinds. */
-  private async strikeOff(key: string, processIds: string[]): Promise<void> {
-    const striking = this.documents.removeHolders(key, processIds).then(() => this.documents.holders(key));
+  private async strikeOff(key: string, gone: HolderRecord[]): Promise<void> {
+    const striking = this.documents.removeHolders(key, gone).then(() => this.documents.holders(key));
     await striking.catch(warnOf(`Removing the dead holders of "${key}"`));
   }
 
@@ -203,10 +208,18 @@ export class HolderDirectory {
     return this.documents.notify(key, pack<Notice>({ isListLost: true }));
   }
 
+  private unlistClosed(): Promise<unknown> {
+    for (const [key, until] of this.unansweredUntil) {
+      if (until < performance.now()) this.unansweredUntil.delete(key);
+      else if (!this.own.has(key)) this.closed.set(key, true);
+    }
+    return Promise.all([...this.closed.keys()].map((key) => this.unlist(key)));
+  }
+
   /** The key is remembered for a while, since a Redis that goes back brings the entry back too. */
   private async unlist(key: string): Promise<void> {
     if (!this.closed.get(key)) return;
-    await this.documents.removeHolders(key, [this.settings.processId]);
+    await this.documents.removeHolders(key, [{ processId: this.settings.processId, serial: this.serial }]);
     if (this.closed.size > CLOSED_REMEMBERED) this.closed.delete(key);
     else if (this.closed.has(key)) this.closed.set(key, false);
   }

@@ -1,6 +1,7 @@
 import { coalesce } from '../../common/coalesce.js';
 import { warnOf } from '../../common/contain.js';
 import { BroadcastError, messageOf } from '../../common/errors.js';
+import { randomId } from '../../common/random-id.js';
 import { SerialTasks } from '../../common/serial-tasks.js';
 import type { TraceContext } from '../../common/tracing.js';
 import type { DocumentStore, Observation } from '../../stores/document-store.js';
@@ -232,14 +233,18 @@ export class Reconciler {
       return true;
     }
     const revision = nextRevision(newest, inKey.hash, { by: 'external', summary });
-    const step = { seen, version: { revision, content: inKey }, base, keepsKey: true };
+    const step = { seen, version: { revision, content: inKey }, base, keepsKey: true, isNew: true };
     const isRecorded = await this.record(step, lost);
     if (isRecorded) this.witness.fileRevision(step);
     return isRecorded;
   }
 
   /** Makes a version the newest here, and in Redis too if it is not. `lost` goes into the history. */
-  private async record(step: Step, lost?: Version, key: KeyState = { is: 'current' }): Promise<boolean> {
+  private async record(
+    step: Step & { isNew?: boolean },
+    lost?: Version,
+    key: KeyState = { is: 'current' },
+  ): Promise<boolean> {
     const { seen, version, keepsKey } = step;
     const textOf = ({ revision, content }: Version): string => JSON.stringify([content.hash, revision.overrides]);
     const displaced = lost && textOf(lost) !== textOf(version) ? lost : undefined;
@@ -254,6 +259,8 @@ export class Reconciler {
     }
     const { commit, seen: after } = this.commitOf(step);
     this.witness.announce(commit.revision);
+    // Whoever filed a revision before Redis lost it may yet drop its note, so one that is written back needs another.
+    if (!step.isNew) commit.noteId = `${commit.revision.id}-${randomId()}`;
     const holderIds = await this.store.commit(this.key, commit).catch((error: unknown) => {
       // A full or read-only Redis cannot record the revision yet, but its value is good to use.
       const isRefused =

@@ -197,11 +197,15 @@ export class Replica<Value> {
 
   private readonly settleInLoop = coalesce(() => this.loop.run(() => this.settleNow()));
 
+  private get isOnFormerCandidate(): boolean {
+    return this.#state.inUse?.candidate !== undefined && !this.candidate;
+  }
+
   private async runTrial(trial: Trial<Value>, conclude: (result: TrialResult) => void): Promise<string[]> {
     const { initial, key } = this.definition;
     const { reconciler } = this.access;
     const settle = (): Promise<void> => this.settleNow().catch(warnOf(`Applying "${key}"`));
-    if (this.settledOn !== reconciler.reading) await settle();
+    if (this.settledOn !== reconciler.reading || this.isOnFormerCandidate) await settle();
     if (trial.isOver || this.#isClosed || reconciler.reading.newest?.id !== trial.parentId) {
       conclude({ is: 'stale' });
       return [];
@@ -278,8 +282,7 @@ export class Replica<Value> {
    * use. Its value is applied again if it is stored.
    */
   private endTrialInTheWay(): void {
-    const isOnFormerCandidate = this.#state.inUse?.candidate !== undefined && !this.candidate;
-    if ((this.layers.isTurnDue || isOnFormerCandidate) && !this.trial?.isApplying) this.trial?.end();
+    if ((this.layers.isTurnDue || this.isOnFormerCandidate) && !this.trial?.isApplying) this.trial?.end();
   }
 
   private onTurn(): void {
