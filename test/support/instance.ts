@@ -10,6 +10,7 @@ import {
   RedisBroadcastModule,
   type RedisBroadcastOptions,
 } from 'nestjs-redis-broadcast';
+import { BACKEND } from '../../libs/redis-broadcast/src/redis-broadcast.module.js';
 import { eventually } from './eventually.js';
 import { launch } from './process.js';
 import { defer } from './scope.js';
@@ -47,6 +48,14 @@ export async function startInstance(redis: RedisBroadcastOptions['redis'], insta
     instanceId,
     timing: { ...QUICK_TIMING, ...timing },
     ...options,
+  });
+
+  // Nest calls no hook when a provider fails the boot, and its connections would go on trying in later test files.
+  root.providers.push({
+    provide: 'closer',
+    inject: [BACKEND],
+    useFactory: ({ subscriptions, connection }) =>
+      defer(() => Promise.all([subscriptions.close(), connection.close()])),
   });
 
   @Module({ imports: [root, ...imports], providers: [GapWatcher, ...providers], controllers })
