@@ -39,6 +39,7 @@ test.each([
   ["a new kind of holder's notice overtakes a reply", '--seed 504030'],
   ['a trial waits behind the slow apply of an aborted candidate', '--seed 710465'],
   ['a note is dropped after its revision was lost and written back', '--seed 720052'],
+  ['a holder closes while it applies its own write', '--seed 730813'],
 ])('%s', async (_, flags) => {
   expect((await simulate(`${flags} --runs 1`)).output).toMatch(/: 0 with violations/);
 });

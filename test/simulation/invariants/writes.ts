@@ -132,7 +132,11 @@ export const noWriterStarves: Invariant = (history, judge) => {
     const { write } = call.change;
     judge(isAcknowledged(call), endOf(call), () => `${write} is good and met no fault, but was not stored`);
     const own = storedAt(history, write);
-    const overtakes = writes.filter(({ at, change }) => at > call.at && storedAt(history, change.write) < own).length;
+    // A writer may try its value before it asks for the turn, and joins the queue when that `apply` has ended.
+    const applies = history.holdings.flatMap(({ life, applies }) => (life === call.life ? applies : []));
+    const tries = applies.filter(({ value, at }) => value.write === write && at < own);
+    const queuedAt = tries.length > 1 ? tries[0].until : call.at;
+    const overtakes = writes.filter(({ at, change }) => at > queuedAt && storedAt(history, change.write) < own).length;
     if (own < Infinity) judge(overtakes <= MOST_OVERTAKES, own, () => `${overtakes} later writes came before ${write}`);
   }
 };

@@ -6,7 +6,7 @@ import type { Subscription } from '../../common/subscription.js';
 import { Outcome } from '../../handlers/outcome.js';
 import type { BroadcastContext } from '../../handlers/types.js';
 import type { HolderRecord } from '../../stores/document-store.js';
-import { includes, INITIAL_ID } from '../../stores/revision.js';
+import { includes } from '../../stores/revision.js';
 import { unpack } from '../../stores/splice.js';
 import { isTimed } from '../layers/overrides.js';
 import { accessTo, type DocumentAccess } from '../peers/access.js';
@@ -314,14 +314,8 @@ export class Holder<Value> {
     } catch (error) {
       failure = messageOf(error);
     }
-    const { stable } = replica.values;
-    const { state, revision, errors } = replica.state.status;
-    const result = {
-      key: this.definition.key,
-      revision,
-      revisionId: stable?.revision?.id ?? INITIAL_ID,
-      ...stable?.effect,
-    };
+    const { state, revision, revisionId, errors } = replica.state.status;
+    const result = { key: this.definition.key, revision, revisionId, ...replica.values.stable?.effect };
     if (failure !== undefined) return new Outcome('failed', [failure], result);
     if (state === 'waiting' || state === 'snapshot')
       return new Outcome('failed', ['The key is missing so far.'], result);
