@@ -40,6 +40,7 @@ test.each([
   ['a trial waits behind the slow apply of an aborted candidate', '--seed 710465'],
   ['a note is dropped after its revision was lost and written back', '--seed 720052'],
   ['a holder closes while it applies its own write', '--seed 730813'],
+  ["a write starts again, and its first has not heard that the last attempt's trial is over", '--seed 731260'],
 ])('%s', async (_, flags) => {
   expect((await simulate(`${flags} --runs 1`)).output).toMatch(/: 0 with violations/);
 });

@@ -314,8 +314,12 @@ export class Holder<Value> {
     } catch (error) {
       failure = messageOf(error);
     }
-    const { state, revision, revisionId, errors } = replica.state.status;
-    const result = { key: this.definition.key, revision, revisionId, ...replica.values.stable?.effect };
+    const { stable } = replica.values;
+    const { status } = replica.state;
+    const { state, revision, errors } = status;
+    // The status does not name a deletion.
+    const revisionId = stable?.revision?.deleted ? stable.revision.id : status.revisionId;
+    const result = { key: this.definition.key, revision, revisionId, ...stable?.effect };
     if (failure !== undefined) return new Outcome('failed', [failure], result);
     if (state === 'waiting' || state === 'snapshot')
       return new Outcome('failed', ['The key is missing so far.'], result);

@@ -20,7 +20,7 @@ const MOVED_ON: Verdict = { is: 'none', errors: ['Not checked: it is on another 
 
 /** A holder's part in a change: it checks the proposed value, and may be the first to try it. */
 export class Voter<Value> {
-  private readonly trials = new Map<string, Trial<Value>>();
+  private readonly trials = new Map<string, { trial: Trial<Value>; ticket?: string }>();
   /** The proposal of another instance that was heard of last. */
   private last?: { id: string; content: Content };
   private isClosed = false;
@@ -87,8 +87,12 @@ export class Voter<Value> {
     const own = this.replica.values.contentOf(this.versionOf(proposed, content));
     const context = deleted ? { revision: 0 } : { revision: number, by, summary };
     const trial = new Trial(key, { content: own, value: await validator.valueOf(own), ...context }, parentId, trace);
-    this.trials.set(id, trial);
-    void trial.over.then(() => this.trials.delete(id));
+    // If the withdrawal of a write's last attempt was lost, that trial would hold this one up for as long as the write has the turn.
+    for (const [earlierId, earlier] of this.trials) {
+      if (ticket && earlier.ticket === ticket) void this.withdraw(earlierId, 'its writer has started again');
+    }
+    this.trials.set(id, { trial, ticket });
+    void trial.over.then(() => this.trials.get(id)?.trial === trial && this.trials.delete(id));
     if (ticket !== undefined) void this.watchWriter(id, ticket);
     const result = await this.replica.try(trial);
     if (result.is !== 'applied') trial.end();
@@ -98,7 +102,7 @@ export class Voter<Value> {
 
   /** Goes back from a value on trial. `no` if that fails. With a cause, an `apply` that is still running is aborted. */
   async withdraw(id: string, cause?: string): Promise<Verdict> {
-    const trial = this.trials.get(id);
+    const { trial } = this.trials.get(id) ?? {};
     const errors = trial ? await this.replica.withdraw(trial, cause) : [];
     return errors.length > 0 ? { is: 'no', errors: abridge(errors) } : { is: 'yes' };
   }
