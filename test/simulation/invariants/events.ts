@@ -9,7 +9,9 @@ const FILING_MS = TIMING.reportMs + 5 * TIMING.heartbeatMs;
  * revisions before one, only that which the fleet has written back counts.
  */
 export const revisionsHaveEvents: Invariant = ({ looks, revisions, losses }, judge) => {
-  for (const { at, key, filed } of looks.filter(({ isFinal, holders }) => isFinal && holders.length > 0)) {
+  for (const { at, key, filed, holders } of looks.filter(({ isFinal, holders }) => isFinal && holders.length > 0)) {
+    // A holder that takes the audit over starts the wait again.
+    if (holders.some(({ holding }) => holding.openedAt > at - FILING_MS)) continue;
     const lostAt = losses.findLast((time) => time <= at) ?? -1;
     const due = [...revisions.values()].filter(
       (each) => each.at <= at - FILING_MS && (each.id === key.revisionId || each.at > lostAt),
