@@ -148,6 +148,8 @@ export class History {
   readonly displaced: { id: string; at: number }[] = [];
   /** The revision ids of all the `changed` and `deleted` events that have been filed. */
   readonly events: { id: string; by: string; at: number }[] = [];
+  /** By id: when a note was last dropped from the outbox. */
+  readonly noteDrops = new Map<string, number>();
   /** When Redis lost data. */
   readonly losses: number[] = [];
   /** What was thrown at nobody, or logged as an error. */

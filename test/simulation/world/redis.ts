@@ -82,6 +82,7 @@ export class SimulatedRedis {
       if (key === KEY && (type === 'changed' || type === 'deleted'))
         this.history.events.push({ id, by, at: this.history.now });
     }
+    for (const id of command === 'documents.dropNotes' ? args[1] : []) this.history.noteDrops.set(id, this.history.now);
     if (command === 'documents.saveProposal') this.proposals.set(args[1] as string, args[2]);
     this.record(sender);
   }
