@@ -41,6 +41,8 @@ test.each([
   ['a note is dropped after its revision was lost and written back', '--seed 720052'],
   ['a holder closes while it applies its own write', '--seed 730813'],
   ["a write starts again, and its first has not heard that the last attempt's trial is over", '--seed 731260'],
+  ['a first reopens the document between the check and the trial', '--seed 1050040 --rounds 2 --storm 15 --dense'],
+  ["a writer's first reading of Redis's clock is slow", '--layers --seed 1051047 --rounds 2 --storm 15 --dense'],
 ])('%s', async (_, flags) => {
   expect((await simulate(`${flags} --runs 1`)).output).toMatch(/: 0 with violations/);
 });

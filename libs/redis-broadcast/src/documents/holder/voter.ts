@@ -17,12 +17,15 @@ import { addedIn, refuseIntoDefaults, unreadPaths } from './new-override.js';
 
 const DRAINING: Verdict = { is: 'none', errors: ['Not checked: it is shutting down.'] };
 const MOVED_ON: Verdict = { is: 'none', errors: ['Not checked: it is on another revision.'] };
+const NOT_CHECKED: Verdict = { is: 'none', errors: ['Not tried: it has not checked the value.'] };
+const CHECKS_REMEMBERED = 64;
 
 /** A holder's part in a change: it checks the proposed value, and may be the first to try it. */
 export class Voter<Value> {
   private readonly trials = new Map<string, { trial: Trial<Value>; ticket?: string }>();
   /** The proposal of another instance that was heard of last. */
   private last?: { id: string; content: Content };
+  private checkedIds: string[] = [];
   private isClosed = false;
 
   constructor(
@@ -116,7 +119,12 @@ export class Voter<Value> {
     if (!isOnParent()) await reconciler.read();
     if (!isOnParent()) return MOVED_ON;
     const content = await this.contentOf(proposed, notice);
-    return kind === 'check' ? this.check(proposed, content) : this.try(proposed, content, notice.trace, ticket);
+    if (kind === 'check') {
+      this.checkedIds = [...this.checkedIds.slice(1 - CHECKS_REMEMBERED), proposed.id];
+      return this.check(proposed, content);
+    }
+    // If the document was closed and opened since the check, the writer may take this instance for gone, and try another too.
+    return this.checkedIds.includes(proposed.id) ? this.try(proposed, content, notice.trace, ticket) : NOT_CHECKED;
   }
 
   /** Takes the app back from any value on trial, and tries no more. */

@@ -1,6 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { DocumentStore } from '../../stores/document-store.js';
 
+const SLOW_MS = 100;
+
 /** Redis's time, kept on this process's monotonic clock, so that overrides start and end together with Redis away. */
 @Injectable()
 export class RedisClock {
@@ -24,13 +26,20 @@ export class RedisClock {
   /** Asks the server that has `key`, unless the last answer is at most that old. One attempt. */
   async sync(key: string, maxAgeMs = 0): Promise<void> {
     if (this.isSynced && performance.now() - this.syncedAt < maxAgeMs) return;
-    await (this.syncing ??= this.ask(key).finally(() => (this.syncing = undefined)));
+    await (this.syncing ??= this.read(key).finally(() => (this.syncing = undefined)));
   }
 
   /** Calls `listener` when the clock has been put forward or back. Gives the function that ends this. */
   onCorrection(listener: () => void): () => void {
     this.listeners.add(listener);
     return () => void this.listeners.delete(listener);
+  }
+
+  /** A reading may be off by as long as it took, and the first has no other to go by. */
+  private async read(key: string): Promise<void> {
+    const [wasSynced, startedAt] = [this.isSynced, performance.now()];
+    await this.ask(key);
+    if (!wasSynced && performance.now() - startedAt > SLOW_MS) await this.ask(key);
   }
 
   private async ask(key: string): Promise<void> {
