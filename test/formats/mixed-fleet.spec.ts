@@ -90,6 +90,28 @@ test('the old one is passed over in a check and a trial, hears neither, and is n
   expect(old.applied).toEqual([{ n: 1 }, { n: 2 }]);
 });
 
+test.each([
+  ['this release', false],
+  ['the old one', true],
+])('a rollout is aborted by name if the old one starts during it, and %s has the turn', async (_, oldHasTurn) => {
+  const redis = await startRedis();
+  const relay = await startRelay(redis.port);
+  await redis.client.set('settings', '{"n":1}');
+  const timing = { presenceMs: 60_000 };
+  const settings = await (await startInstance(relay.url, 'new', { timing })).store.open('settings', { initial: {} });
+  const rollout = await settings.rollout({ n: 2 }, { stages: [1], bakeMs: 0, manual: true, minSamples: 0 });
+  await eventually(() => expect(rollout.status.state).toBe('held'));
+  const driver = () => redis.client.hget('{settings}:rollout', 'driver');
+  const own = await driver();
+
+  if (oldHasTurn) relay.cut();
+  await startHolderProcess(redis.url, 'old', { library: releasedLibrary(), timing });
+  if (oldHasTurn) await eventually(async () => expect(await driver()).not.toBe(own));
+  relay.restore();
+  expect(await rollout.done).toMatchObject({ state: 'aborted', reason: expect.stringContaining('shop:old') });
+  expect([settings.value, await redis.client.get('settings')]).toEqual([{ n: 1 }, '{"n":1}']);
+});
+
 test('a rollout is refused by name while the old one runs', async () => {
   const { old, settings } = await start();
   const quick = { stages: [1], bakeMs: 0 };

@@ -28,6 +28,8 @@ if active ~= ARGV[2] then return view end
 
 redis.call('HSET', ROLLOUT, 'report:' .. ARGV[3], string.format('%d %s %s', now, ARGV[3], ARGV[4]))
 local isFree = not driver or driver == ARGV[3] or tonumber(leaseEnd) <= now
+-- A holder of format 2 cannot decide, and would keep the turn from one that can end the rollout.
+isFree = isFree or string.find(redis.call('HGET', ROLLOUT, 'report:' .. driver) or '', '"baseline":%b{},"isFailing":')
 if not isFree or (ARGV[5] == '0' and driver ~= ARGV[3]) then return view end
 redis.call('HSET', ROLLOUT, 'driver', ARGV[3], 'leaseEnd', string.format('%d', now + ARGV[5]))
 if ARGV[5] == '0' then return view end

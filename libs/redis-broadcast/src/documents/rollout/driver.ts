@@ -6,8 +6,10 @@ import type { Content } from '../content/content.js';
 import { withEndsFixed } from '../layers/overrides.js';
 import type { DocumentAccess } from '../peers/access.js';
 import { advance } from './advance.js';
+import { endIfOlderHasJoined } from './endings.js';
 import {
   authorshipOf,
+  changed,
   type HolderReport,
   parseProgress,
   type RolloutRecord,
@@ -30,6 +32,8 @@ export class RolloutDriver {
     const { key, services } = this.access;
     const { timing } = services.settings;
     const reports = (view.reports ?? []).map(({ text, at }) => ({ ...(JSON.parse(text) as HolderReport), at }));
+    const ending = endIfOlderHasJoined(reports);
+    if (ending) return this.save(view, record, changed(record, ending));
     const progress = parseProgress(view.progress);
     const checkers = record.state === 'checking' ? await this.checkers() : { awaited: [], unreachable: [] };
     const next = advance({ record, progress, reports, ...checkers, now: view.now, timing, isRecovering });
@@ -38,7 +42,11 @@ export class RolloutDriver {
       await services.rollouts.saveProgress(key, record.id, JSON.stringify(next.progress), next.gone);
     if (next.record === record) return;
     if (next.record.state === 'promoted') await this.promote(view.stamp, next.record, candidate);
-    else if (await this.records.save(view.stamp, next.record)) this.log(record, next.record);
+    else await this.save(view, record, next.record);
+  }
+
+  private async save({ stamp }: RolloutView, before: RolloutRecord, after: RolloutRecord): Promise<void> {
+    if (await this.records.save(stamp, after)) this.log(before, after);
   }
 
   private async checkers(): Promise<Pick<Situation, 'awaited' | 'unreachable'>> {

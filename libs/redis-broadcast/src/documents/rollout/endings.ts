@@ -1,8 +1,9 @@
 // The ends that come to a rollout from outside. No I/O here.
+import { namesOf } from '../peers/directory.js';
 import type { Reading } from '../record/reconciler.js';
 import { includes, type Revision } from '../../stores/revision.js';
 import type { RolloutView } from '../../stores/rollout-store.js';
-import type { Ending, RolloutRecord } from './record.js';
+import type { Ending, HolderReport, RolloutRecord } from './record.js';
 
 export const afterLoss = (reason: string): Ending => ({ state: 'aborted', reason, isAfterLoss: true });
 
@@ -12,6 +13,16 @@ export const OF_OLDER_FORMAT: Ending = {
   state: 'aborted',
   reason: 'An older release began it. Finish the upgrade first.',
 };
+
+/** A holder of an older release may start during a rollout. It cannot take part, and its report cannot be weighed. */
+export function endIfOlderHasJoined(reports: readonly HolderReport[]): Ending | undefined {
+  const older = reports.filter(({ joinedAt }) => joinedAt === undefined);
+  if (older.length === 0) return undefined;
+  return {
+    state: 'aborted',
+    reason: `An older release has opened the document: ${namesOf(older)}. Finish the upgrade first.`,
+  };
+}
 
 /** The revision shows that the rollout was promoted, whatever a Redis that had lost the promotion was told later. */
 export const foundPromoted = ({ stage }: RolloutRecord): Ending => ({
