@@ -194,6 +194,25 @@ test("a webhook sees only the module's documents, and goes on after Redis is flu
   await eventually(() => expect(narrow.revisions()).toContain(2));
 });
 
+test('a sender that ends before it has saved any progress costs the next one no event', async () => {
+  const [shop, receiver] = [await startShop(redis.url, 'a'), await startReceiver()];
+  const webhooks = [{ url: receiver.url, secret }];
+  const first = await startAdmin(webhooks);
+  const [key, field] = await eventually(async () => {
+    const [key] = await redis.client.keys('admin:webhook:*');
+    const field = (await redis.client.hkeys(key)).find((name) => name.startsWith('progress:'));
+    expect(field).toBeDefined();
+    return [key, field];
+  });
+  await first.close();
+  await redis.client.hdel(key, field);
+  await shop.flags.set({ ...FLAGS, pool: 2 });
+  await shop.store.events();
+
+  await startAdmin(webhooks);
+  await eventually(() => expect(receiver.revisions()).toEqual([1]));
+});
+
 test("in Slack's format, a change is one message and users' text stays text", async () => {
   const [shop, chat] = [await startShop(redis.url, 'a'), await startReceiver()];
   await startAdmin([{ url: chat.url, format: 'slack' }]);

@@ -40,20 +40,22 @@ export interface Progress {
 type Lease = 'taken' | 'renewed' | 'refused';
 
 /**
- * ARGV: the scope, the sender's id, the lease in ms, whether it may take a lease that is free, the progress to save or ''
- * Reply: what has become of the lease, and the time
+ * ARGV: the scope, the sender's id, the lease in ms, whether it may take a lease that is free, the progress to save or '',
+ *       for how long the sender has run in ms
+ * Reply: what has become of the lease, the time, and when the first to have it had started
  */
-const LEASE = new RedisScript<[lease: Lease, now: number]>(`
+const LEASE = new RedisScript<[lease: Lease, now: number, since?: string]>(`
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local scope, sender, leaseMs, mayTake, progress = unpack(ARGV)
+local scope, sender, leaseMs, mayTake, progress, ageMs = unpack(ARGV)
 local holder, deadline = unpack(redis.call('HMGET', KEYS[1], 'sender:' .. scope, 'until:' .. scope))
 local isRenewal = holder == sender
 if not isRenewal and (mayTake == '0' or tonumber(deadline or 0) > now) then return { 'refused', now } end
 redis.call('HSET', KEYS[1], 'sender:' .. scope, sender, 'until:' .. scope, string.format('%.0f', now + leaseMs))
+redis.call('HSETNX', KEYS[1], 'since:' .. scope, string.format('%.0f', now - ageMs))
 if progress ~= '' then redis.call('HSET', KEYS[1], 'progress:' .. scope, progress) end
 redis.call('PEXPIRE', KEYS[1], ${KEPT_MS})
-return { isRenewal and 'renewed' or 'taken', now }
+return { isRenewal and 'renewed' or 'taken', now, redis.call('HGET', KEYS[1], 'since:' .. scope) }
 `);
 
 const digestOf = (value: unknown): string => hash('sha256', JSON.stringify(value)).slice(0, 16);
@@ -61,6 +63,9 @@ const digestOf = (value: unknown): string => hash('sha256', JSON.stringify(value
 export class ProgressStore {
   readonly id: string;
   readonly globs: (readonly string[])[];
+  /** Where a progress begins. Redis keeps it with the lease, since a sender may die before it has saved any. */
+  since = Date.now();
+  private readonly startedAt = performance.now();
   private readonly key: string;
   private readonly scope: string;
   private readonly sender = randomUUID();
@@ -114,8 +119,10 @@ export class ProgressStore {
   }
 
   private async run({ leaseMs = LEASE_MS, mayTake = false, progress = '' }): Promise<Lease> {
-    const args = [this.scope, this.sender, leaseMs, Number(mayTake), progress];
-    const [lease, now] = await this.redis.run(LEASE, [this.key], args);
+    const ageMs = Math.ceil(performance.now() - this.startedAt);
+    const args = [this.scope, this.sender, leaseMs, Number(mayTake), progress, ageMs];
+    const [lease, now, since = this.since] = await this.redis.run(LEASE, [this.key], args);
+    this.since = Number(since);
     this.clockOffset = now - performance.now();
     return lease;
   }

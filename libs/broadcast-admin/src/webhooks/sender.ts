@@ -21,7 +21,6 @@ export class WebhookSender {
   readonly origin: string;
   private readonly logger = new Logger('BroadcastAdmin');
   private readonly stopping = new AbortController();
-  private readonly startedAt = performance.now();
   private progress?: Progress;
   /** That of the same address under other globs, when this instance took the lease. */
   private others: Progress[] = [];
@@ -92,8 +91,8 @@ export class WebhookSender {
       this.others = others;
       this.saved = undefined;
     }
-    const since = Math.floor(this.store.now() - (performance.now() - this.startedAt));
-    return (this.progress ??= { format: 1, since, globs: this.store.globs, retries: [] });
+    const { since, globs } = this.store;
+    return (this.progress ??= { format: 1, since, globs, retries: [] });
   }
 
   private async save(progress: Progress): Promise<boolean> {
