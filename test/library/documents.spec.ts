@@ -201,6 +201,8 @@ describe('apply', () => {
     await a.set({ n: 1 }, { timeoutMs: 0, force: true });
     await eventually(() => expect(applied).toEqual([1]));
     for (let n = 2; n <= 30; n++) await a.set({ n }, { timeoutMs: 0, force: true });
+    // A holder passes a dry run only once it has heard of the newest revision.
+    await eventually(async () => expect((await a.check({ n: 31 })).converged).toBe(true));
     release();
     await a.refresh();
     expect([applied, b.value.n]).toEqual([[1, 30], 30]);
