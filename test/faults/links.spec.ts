@@ -163,8 +163,9 @@ describe('a lost reply', () => {
     ['meets a conflict', (flags, ifRevisionId) => flags.set({ n: 11 }, { ifRevisionId }), 'has changed'],
     ['throws', (flags) => flags.update(({ n }) => ({ n: n === 1 ? 11 : JSON.parse('') })), 'JSON'],
     ['is refused', (flags) => flags.update(({ n }) => ({ n: n === 1 ? 11 : -1 })), 'negative\\. To change'],
+    ['hangs', (flags) => flags.update(({ n }) => (n === 1 ? { n: 11 } : new Promise(() => {}))), 'handlerMs\\.$'],
   ])('to a write that Redis then loses leaves it in doubt, if its repeat %s', async (_, write, cause) => {
-    const { redis, relay, near, far } = await nearAndFar({ timing: { commandMs: 3000 } });
+    const { redis, relay, near, far } = await nearAndFar({ timing: { commandMs: 3000, handlerMs: 2000 } });
     await Promise.all([near.close(), far.flags.close()]);
     const apply = ({ n }) => (n < 0 ? Promise.reject(new Error('negative')) : undefined);
     const flags = await far.store.open({ key: 'flags', initial: { n: 0 }, apply });

@@ -21,7 +21,7 @@ import type { DocumentReport, WriteOptions } from '../types.js';
 import { refuseToUndo, requireFormat, requireRevision, requireWritable } from './conditions.js';
 import { type Basis, type ContentEdit, draftOf, valueIn } from './edits.js';
 import { NOT_ASKED, Proposal } from './proposal.js';
-import { refusal, requireConsent, requireReaders } from './refusal.js';
+import { NOTHING_STORED, refusal, requireConsent, requireReaders } from './refusal.js';
 import { ifInDoubt, isUnchanged, store, type Stored } from './store.js';
 import { changedMembers, changedOverrides } from './summary.js';
 import { Turn } from './turn.js';
@@ -94,7 +94,7 @@ export class Change {
         if (!made && performance.now() > (deadline ??= performance.now() + handlerMs)) {
           throw new BroadcastError(
             'CONFLICT',
-            `"${this.access.key}" kept changing for ${handlerMs} ms; nothing is stored.`,
+            `"${this.access.key}" kept changing for ${handlerMs} ms. ${NOTHING_STORED}`,
           );
         }
       }

@@ -17,6 +17,7 @@ import type { Reading } from '../record/reconciler.js';
 import type { Edit, EditOptions } from '../types.js';
 import { GIVE_KEYS, requireFormat, requireRoomFor, requireSafeSecrets } from './conditions.js';
 import { initialOf, noFields, refuseToImpose, requireDefaults } from './initial.js';
+import { NOTHING_STORED } from './refusal.js';
 
 /** What a change is made on. */
 export interface Basis {
@@ -163,7 +164,7 @@ export function updateBy(
   if (typeof change !== 'function')
     throw new BroadcastError('INVALID_OPTIONS', 'update needs a function. To replace the value, use set.');
   const tooLate = (): never => {
-    throw new BroadcastError('TIMEOUT', `The update of "${key}" took longer than timing.handlerMs; nothing is stored.`);
+    throw new BroadcastError('TIMEOUT', `The update of "${key}" took longer than timing.handlerMs. ${NOTHING_STORED}`);
   };
   return {
     async on({ reading, holders = [], layering }) {

@@ -4,6 +4,7 @@ import { byId } from '../../fleet/report.js';
 import { namesOf } from '../peers/directory.js';
 import { lineOf, refusalsAmong, type Vote } from '../peers/votes.js';
 
+/** The one way in which a write's error says so, since a write that is in doubt has to take it back. */
 export const NOTHING_STORED = 'Nothing is stored.';
 
 /** `stuck` are the firsts that had applied the value, and could not go back. */
