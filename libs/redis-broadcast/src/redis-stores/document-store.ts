@@ -176,16 +176,7 @@ export class RedisDocumentStore implements DocumentStore {
 
   async addHolder(key: string, holder: HolderRecord, notice: Buffer): Promise<boolean> {
     const { holders, channel } = this.keys(key);
-    // The scripts find the serial at the end.
-    const { serial, ...rest } = holder;
-    const args = [
-      holder.processId,
-      JSON.stringify({ ...rest, serial }),
-      serial ?? 0,
-      holder.kind ?? '',
-      channel,
-      notice,
-    ];
+    const args = [holder.processId, JSON.stringify(holder), holder.kind ?? '', channel, notice];
     return (await this.connection.run(ADD_HOLDER, holders, args)) === 1;
   }
 

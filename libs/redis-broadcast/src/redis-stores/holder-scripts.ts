@@ -16,10 +16,8 @@ end`;
 /** A full or read-only Redis cannot keep KINDS right. Without it, writers ask. */
 const LUA_HOLDERS = `
 local HOLDERS, KINDS = unpack(KEYS)
-local function hasLater(process, serial)
-  local record = redis.call('HGET', HOLDERS, process)
-  return record and tonumber(string.match(record, '"serial":(%d+)}$') or 0) > tonumber(serial)
-end
+local function serialOf(record) return tonumber(string.match(record, '"serial":(%d+)') or 0) end
+local function hasLater(process, serial) return serialOf(redis.call('HGET', HOLDERS, process) or '') > serial end
 local function sumUpKinds(records)
   local missing = {}
   for _, record in ipairs(records) do missing[string.match(record, '"kind":"(%w+)"') or 'older'] = true end
@@ -40,12 +38,12 @@ return records
 
 /**
  * KEYS: the holders, their kinds
- * ARGV: the process id, its record, its serial, its kind, the holders' channel and the notice
+ * ARGV: the process id, its record, its kind, the holders' channel and the notice
  * Reply: whether there are other kinds
  */
 export const ADD_HOLDER = new RedisScript<1 | null>(`${LUA_HOLDERS}${LUA_KINDS}
-local process, record, serial, kind, channel, notice = unpack(ARGV)
-if hasLater(process, serial) then return true end
+local process, record, kind, channel, notice = unpack(ARGV)
+if hasLater(process, serialOf(record)) then return true end
 redis.call('HSET', HOLDERS, process, record)
 if redis.call('EXISTS', KINDS) == 0 then sumUpKinds(redis.call('HVALS', HOLDERS)) end
 -- With more than three kinds, every holder knows of another already.
@@ -61,7 +59,7 @@ return hasOtherKinds(kind)
  */
 export const REMOVE_HOLDERS = new RedisScript(`${LUA_HOLDERS}
 for i = 1, #ARGV, 2 do
-  if not hasLater(ARGV[i], ARGV[i + 1]) then redis.call('HDEL', HOLDERS, ARGV[i]) end
+  if not hasLater(ARGV[i], tonumber(ARGV[i + 1])) then redis.call('HDEL', HOLDERS, ARGV[i]) end
 end
 if redis.call('EXISTS', HOLDERS) == 0 then redis.call('DEL', KINDS) end
 `);
