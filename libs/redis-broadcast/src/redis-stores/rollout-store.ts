@@ -21,17 +21,16 @@ type StoredView = [
  *       it would keep the turn in ms, or 0
  */
 const VISIT = new RedisScript<StoredView>(`${LUA_NOW}${LUA_KEYS}
-local stamp, active, driver, leaseEnd = unpack(redis.call('HMGET', ROLLOUT, 'stamp', 'active', 'driver', 'leaseEnd'))
+local stamp, active, driver, decider, leaseEnd = unpack(redis.call('HMGET', ROLLOUT, 'stamp', 'active', 'driver', 'decider', 'leaseEnd'))
 local view = { now, stamp or '', stamp ~= ARGV[1] and redis.call('HGET', ROLLOUT, 'record'), false, leaseEnd }
 if not ARGV[2] then view[4] = redis.call('HGET', ROLLOUT, 'progress') end
 if active ~= ARGV[2] then return view end
 
 redis.call('HSET', ROLLOUT, 'report:' .. ARGV[3], string.format('%d %s %s', now, ARGV[3], ARGV[4]))
-local isFree = not driver or driver == ARGV[3] or tonumber(leaseEnd) <= now
--- A holder of format 2 cannot decide, and would keep the turn from one that can end the rollout.
-isFree = isFree or string.find(redis.call('HGET', ROLLOUT, 'report:' .. driver) or '', '"baseline":%b{},"isFailing":')
+-- A holder of format 2 sets only 'driver'. It cannot decide, and must not keep the turn from one that can.
+local isFree = not driver or driver == ARGV[3] or tonumber(leaseEnd) <= now or driver ~= decider
 if not isFree or (ARGV[5] == '0' and driver ~= ARGV[3]) then return view end
-redis.call('HSET', ROLLOUT, 'driver', ARGV[3], 'leaseEnd', string.format('%d', now + ARGV[5]))
+redis.call('HSET', ROLLOUT, 'driver', ARGV[3], 'decider', ARGV[3], 'leaseEnd', string.format('%d', now + ARGV[5]))
 if ARGV[5] == '0' then return view end
 
 local fields, reports = redis.call('HGETALL', ROLLOUT), {}

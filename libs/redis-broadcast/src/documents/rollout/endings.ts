@@ -1,5 +1,5 @@
 // The ends that come to a rollout from outside. No I/O here.
-import { namesOf } from '../peers/directory.js';
+import { isOlder, namesOf } from '../peers/directory.js';
 import type { Reading } from '../record/reconciler.js';
 import { includes, type Revision } from '../../stores/revision.js';
 import type { RolloutView } from '../../stores/rollout-store.js';
@@ -16,7 +16,7 @@ export const OF_OLDER_FORMAT: Ending = {
 
 /** A holder of an older release may start during a rollout. It cannot take part, and its report cannot be weighed. */
 export function endIfOlderHasJoined(reports: readonly HolderReport[]): Ending | undefined {
-  const older = reports.filter(({ joinedAt }) => joinedAt === undefined);
+  const older = reports.filter(isOlder);
   if (older.length === 0) return undefined;
   return {
     state: 'aborted',

@@ -3,6 +3,7 @@ import { warnOf } from '../../common/contain.js';
 import { within } from '../../common/deadline.js';
 import { diagnostics, emit } from '../../common/diagnostics.js';
 import { messageOf } from '../../common/errors.js';
+import { FORMAT } from '../../fleet/presence.js';
 import { redisFailure } from '../../stores/failures.js';
 import type { RolloutView } from '../../stores/rollout-store.js';
 import type { DocumentAccess } from '../peers/access.js';
@@ -263,7 +264,7 @@ export class Participant<Value> {
     const isAhead = ({ stage, beganAt, id }: RolloutRecord): boolean =>
       stage === 0 && (beganAt < record.beganAt || (beganAt === record.beganAt && id < record.id));
     const report: Omit<HolderReport, 'at'> = {
-      ...{ processId, app, id, joinedAt, isFailing, hasNoValue: !values.stable },
+      ...{ processId, app, id, format: FORMAT, joinedAt, isFailing, hasNoValue: !values.stable },
       ...standing,
       ...this.observations.report,
       canaryElsewhere: others.filter(({ canaries }) => canaries.some((canary) => canary.processId === processId))
