@@ -56,6 +56,10 @@ export async function startReceiver() {
     url,
     violations,
     taken,
+    /** It is not owed the events that are in the feed now. */
+    async excuse(readFeed: () => Promise<Event[]>) {
+      for (const event of await patiently(readFeed)) seenAt.set(nameOf(event), Infinity);
+    },
     /** Waits, and does no more, until it has each event that has been in the feed for `graceMs` and still is. */
     async awaitOwed(readFeed: () => Promise<Event[]>, graceMs = GRACE_MS) {
       const now = Date.now();

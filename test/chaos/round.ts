@@ -125,7 +125,12 @@ export async function playRound(
     revisions: pricesHistory.filter(({ displaced }) => !displaced),
   };
   approvedFields.push(...proposals.filter(mayBeMade).map(({ id }) => id));
-  return { broadcasts, documents, approvals, requests, overrides, events: events.length, hadUnplannedFailover };
+  // Neither Redis nor any process is left that knew of the webhook, so it starts anew.
+  const isWebhookForgotten =
+    planned.some(({ fault }) => fault.empties) &&
+    !witnessed.some(({ whole, release }) => whole && release === 'current');
+  const counts = { requests, overrides, events: events.length };
+  return { broadcasts, documents, approvals, ...counts, hadUnplannedFailover, isWebhookForgotten };
 }
 
 export type PlayedRound = Awaited<ReturnType<typeof playRound>>;

@@ -90,6 +90,7 @@ export async function runChaos(options: ChaosOptions) {
         ...checkApprovals(played.approvals),
       );
       isLast = totals.faults + size >= options.faults || Date.now() >= deadline;
+      if (played.isWebhookForgotten) await receiver.excuse(readFeed);
       await receiver.awaitOwed(readFeed, isLast ? 0 : undefined);
     } catch (error) {
       violations.push(`the round did not end: ${error.message}`);

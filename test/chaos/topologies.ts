@@ -21,6 +21,8 @@ export interface Fault {
   name: string;
   /** Redis loses data, so a gap is a fair outcome. */
   lossy?: boolean;
+  /** It loses all of them. */
+  empties?: boolean;
   /** At most one fault of a round hits the servers themselves. */
   ofServer?: boolean;
   run(stage: Stage): Promise<unknown>;
@@ -109,8 +111,8 @@ async function single(unusedPort: number): Promise<Topology> {
           .then(() => client.save())
           .then(() => restart(stage)),
     },
-    { name: 'restart empty', ofServer: true, lossy: true, run: restart },
-    { name: 'flush', ofServer: true, lossy: true, run: () => client.flushall().then(dropDump) },
+    { name: 'restart empty', ofServer: true, lossy: true, empties: true, run: restart },
+    { name: 'flush', ofServer: true, lossy: true, empties: true, run: () => client.flushall().then(dropDump) },
     { name: 'keys deleted', ofServer: true, run: () => client.del('gateway:routes', 'settings', 'trial', 'prices') },
     {
       name: 'older dump',

@@ -15,6 +15,7 @@ export const noTotals = () => ({
   secretsReplaced: 0,
   requestsNotApproved: 0,
   webhookDeliveries: 0,
+  webhookForgotten: 0,
   forks: 0,
   requests: 0,
   promoted: 0,
@@ -39,6 +40,7 @@ export function countRound(totals: Totals, round: PlayedRound) {
   totals.requests += requests;
   totals.overrides += overrides;
   totals.events += events;
+  totals.webhookForgotten += Number(round.isWebhookForgotten);
   totals.unplannedFailovers += Number(hadUnplannedFailover);
   for (const { approvals: verdicts, hasPassword, statuses } of approvals.proposals) {
     const isMade = verdicts.includes('made');

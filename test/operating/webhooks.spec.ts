@@ -6,6 +6,7 @@ import { eventually } from '../support/eventually.js';
 import { route, startGateway } from '../support/gateway.js';
 import { startUpstream } from '../support/http.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
+import { startRelay } from '../support/relay.js';
 import { DB, FLAGS, startOps, startOpsProcess, startShop, TOKENS } from './shop.js';
 
 const secret = `whsec_${randomBytes(24).toString('base64')}`;
@@ -211,6 +212,29 @@ test('a sender that ends before it has saved any progress costs the next one no 
 
   await startAdmin(webhooks);
   await eventually(() => expect(receiver.revisions()).toEqual([1]));
+});
+
+test('after a flush, an instance that comes back late gets the webhook the events that a new one had passed over', async () => {
+  const [shop, receiver, relay] = [
+    await startShop(redis.url, 'a'),
+    await startReceiver(),
+    await startRelay(redis.port),
+  ];
+  const webhooks = [{ url: receiver.url, secret }];
+  const sentKeys = () => receiver.taken().map(({ json }) => json.data.key);
+  await startOps(relay.url, [BroadcastAdminModule.register({ tokens: TOKENS, documents: ['*'], webhooks } as never)]);
+  await eventually(async () => expect(await redis.client.keys('admin:webhook:*')).toHaveLength(1));
+  relay.cut();
+  await redis.client.flushall();
+  const other = await shop.store.open('other', { initial: {} });
+  await other.set({ n: 1 });
+  await shop.store.events();
+
+  await startAdmin(webhooks);
+  await shop.flags.set({ ...FLAGS, pool: 2 });
+  await eventually(() => expect(sentKeys()).toContain('flags'));
+  relay.restore();
+  await eventually(() => expect(sentKeys()).toContain('other'));
 });
 
 test("in Slack's format, a change is one message and users' text stays text", async () => {

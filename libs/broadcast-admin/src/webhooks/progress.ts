@@ -41,21 +41,23 @@ type Lease = 'taken' | 'renewed' | 'refused';
 
 /**
  * ARGV: the scope, the sender's id, the lease in ms, whether it may take a lease that is free, the progress to save or '',
- *       for how long the sender has run in ms
- * Reply: what has become of the lease, the time, and when the first to have it had started
+ *       the webhook's start as the sender knows it or '', for how long the sender has run in ms
+ * Reply: what has become of the lease, the time, and the earliest start that any sender has told of
  */
-const LEASE = new RedisScript<[lease: Lease, now: number, since?: string]>(`
+const LEASE = new RedisScript<[lease: Lease, now: number, since: number]>(`
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local scope, sender, leaseMs, mayTake, progress, ageMs = unpack(ARGV)
-local holder, deadline = unpack(redis.call('HMGET', KEYS[1], 'sender:' .. scope, 'until:' .. scope))
+local scope, sender, leaseMs, mayTake, progress, ownSince, ageMs = unpack(ARGV)
+local holder, deadline, stored = unpack(redis.call('HMGET', KEYS[1], 'sender:' .. scope, 'until:' .. scope, 'since:' .. scope))
+local since = math.min(tonumber(ownSince) or now - ageMs, tonumber(stored) or now)
+if since ~= tonumber(stored) then redis.call('HSET', KEYS[1], 'since:' .. scope, string.format('%.0f', since)) end
 local isRenewal = holder == sender
-if not isRenewal and (mayTake == '0' or tonumber(deadline or 0) > now) then return { 'refused', now } end
+local isRefused = not isRenewal and (mayTake == '0' or tonumber(deadline or 0) > now)
+if not isRefused or not stored then redis.call('PEXPIRE', KEYS[1], ${KEPT_MS}) end
+if isRefused then return { 'refused', now, since } end
 redis.call('HSET', KEYS[1], 'sender:' .. scope, sender, 'until:' .. scope, string.format('%.0f', now + leaseMs))
-redis.call('HSETNX', KEYS[1], 'since:' .. scope, string.format('%.0f', now - ageMs))
 if progress ~= '' then redis.call('HSET', KEYS[1], 'progress:' .. scope, progress) end
-redis.call('PEXPIRE', KEYS[1], ${KEPT_MS})
-return { isRenewal and 'renewed' or 'taken', now, redis.call('HGET', KEYS[1], 'since:' .. scope) }
+return { isRenewal and 'renewed' or 'taken', now, since }
 `);
 
 const digestOf = (value: unknown): string => hash('sha256', JSON.stringify(value)).slice(0, 16);
@@ -63,8 +65,7 @@ const digestOf = (value: unknown): string => hash('sha256', JSON.stringify(value
 export class ProgressStore {
   readonly id: string;
   readonly globs: (readonly string[])[];
-  /** Where a progress begins. Redis keeps it with the lease, since a sender may die before it has saved any. */
-  since = Date.now();
+  #since?: number;
   private readonly startedAt = performance.now();
   private readonly key: string;
   private readonly scope: string;
@@ -82,6 +83,11 @@ export class ProgressStore {
     this.scope = digestOf([listed.toSorted(), documents?.toSorted()]);
     this.globs = documents ? [listed, documents] : [listed];
     this.id = address.slice(0, 8) + this.scope.slice(0, 8);
+  }
+
+  /** The webhook's start. Each instance remembers it, and tells a Redis that has lost it. */
+  get since(): number {
+    return this.#since ?? this.now();
   }
 
   /** Redis's time. */
@@ -120,9 +126,9 @@ export class ProgressStore {
 
   private async run({ leaseMs = LEASE_MS, mayTake = false, progress = '' }): Promise<Lease> {
     const ageMs = Math.ceil(performance.now() - this.startedAt);
-    const args = [this.scope, this.sender, leaseMs, Number(mayTake), progress, ageMs];
-    const [lease, now, since = this.since] = await this.redis.run(LEASE, [this.key], args);
-    this.since = Number(since);
+    const args = [this.scope, this.sender, leaseMs, Number(mayTake), progress, this.#since ?? '', ageMs];
+    const [lease, now, since] = await this.redis.run(LEASE, [this.key], args);
+    this.#since = since;
     this.clockOffset = now - performance.now();
     return lease;
   }

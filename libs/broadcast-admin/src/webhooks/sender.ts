@@ -92,7 +92,21 @@ export class WebhookSender {
       this.saved = undefined;
     }
     const { since, globs } = this.store;
-    return (this.progress ??= { format: 1, since, globs, retries: [] });
+    const progress = (this.progress ??= { format: 1, since, globs, retries: [] });
+    if (since < progress.since) await this.startEarlier(progress, since);
+    return progress;
+  }
+
+  /** After a loss of Redis's data, a new instance may have begun to send before an older one told of the true start. */
+  private async startEarlier(progress: Progress, since: number): Promise<void> {
+    const firstSince = async (start: Progress): Promise<string | undefined> =>
+      (await this.eventAfter(start, undefined, this.keys)).events[0]?.id;
+    if ((await firstSince({ ...progress, since })) !== (await firstSince(progress))) progress.after = undefined;
+    progress.since = since;
+  }
+
+  private get keys(): readonly string[] {
+    return this.webhook.documents ?? this.listed;
   }
 
   private async save(progress: Progress): Promise<boolean> {
@@ -105,7 +119,7 @@ export class WebhookSender {
 
   private async advance(progress: Progress): Promise<boolean> {
     const { after } = progress;
-    const { events, next, more, gap } = await this.eventAfter(progress, after, this.webhook.documents ?? this.listed);
+    const { events, next, more, gap } = await this.eventAfter(progress, after, this.keys);
     if (gap) this.miss(progress, 'has missed events that the feed no longer has');
     const [event] = events;
     if (event && !(await this.isSentAlready(progress, event)))
