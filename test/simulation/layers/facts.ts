@@ -11,6 +11,17 @@ export function clockErrorOf({ clockReadings }: History, life: Life, time: numbe
   return readings.length > 0 ? Math.min(...readings.map(({ tookMs }) => tookMs)) + 1 : 0;
 }
 
+/** The latest time that a process may have seen pass, before a quicker question put its clock back. */
+export function latestSeenBy(history: History, life: Life, time: number) {
+  let [latest, errorMs] = [0, Infinity];
+  for (const { by, at, tookMs } of history.clockReadings) {
+    if (by !== life.name || at > time) continue;
+    if (errorMs < Infinity) latest = Math.max(latest, at + errorMs);
+    errorMs = Math.min(errorMs, tookMs + 1);
+  }
+  return latest;
+}
+
 /** For a write that any process may have made. */
 export const worstClockErrorOf = (history: History, time: number) =>
   Math.max(0, ...history.calls.map(({ life }) => (life.endedAt + 1000 < time ? 0 : clockErrorOf(history, life, time))));

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { leftAt } from '../invariants/facts.js';
 import type { Invariant } from '../invariants/invariant.js';
-import { clockErrorOf, earliestFor, firstStored, MOMENT_MS } from './facts.js';
+import { clockErrorOf, earliestFor, firstStored, latestSeenBy, MOMENT_MS } from './facts.js';
 import { turnsOf, valueAt, type Version } from './model.js';
 import { mentions } from './values.js';
 
@@ -21,8 +21,10 @@ export const valuesFollowTheLayers: Invariant = (history, judge) => {
       const turns = turnsOf(version.overrides);
       // A value that misses a start or an end is most wrong just before the next, or at its own end.
       const times = [at, ...turns.map((turn) => turn - MOMENT_MS).filter((time) => time > at && time < until), until];
+      const seen = latestSeenBy(history, life, at);
       for (const time of times) {
-        const [earliest, latest] = [earliestFor(history, life, time), time + clockErrorOf(history, life, at)];
+        const earliest = earliestFor(history, life, time);
+        const latest = Math.max(seen, time + clockErrorOf(history, life, at));
         const allowed = [earliest, ...turns.filter((turn) => turn > earliest && turn <= latest)];
         judge(
           allowed.some((each) => isDeepStrictEqual(value, valueAt(profile, version, each))),
