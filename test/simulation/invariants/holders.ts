@@ -25,13 +25,17 @@ export const holdersCanOpen: Invariant = (history, judge) => {
 };
 
 /** Once the faults have stopped, each holder has the key's value, or is `failed` because it refuses it. */
-export const holdersConverge: Invariant = ({ looks }, judge) => {
+export const holdersConverge: Invariant = ({ looks, keyStates }, judge) => {
   for (const { at, isFinal, key, holders } of looks) {
     const stored = key.value ?? INITIAL;
     for (const { holding, value, status } of holders) {
       const effect = effectOn(holding.app, stored.flaw);
       // It says nothing of a value until `apply` has had its time.
       if (effect === 'hangs') continue;
+      // Nor while it tries a revision that it had missed, in place of one that it refuses.
+      const running = holding.applies.find((call) => call.at <= at && call.until >= at)?.value.write;
+      const isMissed = ({ value: earlier }: typeof key) => earlier?.write === running && running !== value.write;
+      if (effect && running && running !== stored.write && keyStates.some(isMissed)) continue;
       const state = effect ? 'failed' : key.value ? 'applied' : 'absent';
       // It believes that a key is absent only after `absenceMs`.
       const mayWait = !key.value && !isFinal && status.state === 'waiting';
