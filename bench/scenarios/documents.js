@@ -32,6 +32,7 @@ async function many(count) {
   for (const key of keys) await app.get(ConfigStore).open(key);
   const opening = [performance.now() - startedAt, ((await redis.usage()).bytes - before.bytes) / 1e6];
   const idle = await idleCosts();
+  globalThis.gc();
   const heapMB = process.memoryUsage().heapUsed / 1e6;
 
   const last = await app.get(ConfigStore).open(keys.at(-1));
