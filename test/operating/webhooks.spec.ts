@@ -31,8 +31,8 @@ async function startReceiver(answer: (call, response) => number | undefined = ()
   return { url, calls, taken, revisions: () => taken().map(({ json }) => json.data.revision) };
 }
 
-const startAdmin = (webhooks: object[], documents = ['*']) =>
-  startOps(redis.url, [BroadcastAdminModule.register({ tokens: TOKENS, documents, webhooks } as never)]);
+const startAdmin = (webhooks: object[], documents = ['*'], url = redis.url) =>
+  startOps(url, [BroadcastAdminModule.register({ tokens: TOKENS, documents, webhooks } as never)]);
 const statusAt = async (admin, root = '/config') => (await admin.call('GET', `${root}/webhooks`)).json.webhooks;
 
 test('two instances send each event once, signed, with its masked diff, reason and report', async () => {
@@ -222,7 +222,7 @@ test('after a flush, an instance that comes back late gets the webhook the event
   ];
   const webhooks = [{ url: receiver.url, secret }];
   const sentKeys = () => receiver.taken().map(({ json }) => json.data.key);
-  await startOps(relay.url, [BroadcastAdminModule.register({ tokens: TOKENS, documents: ['*'], webhooks } as never)]);
+  await startAdmin(webhooks, ['*'], relay.url);
   await eventually(async () => expect(await redis.client.keys('admin:webhook:*')).toHaveLength(1));
   relay.cut();
   await redis.client.flushall();

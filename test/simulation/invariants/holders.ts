@@ -34,8 +34,8 @@ export const holdersConverge: Invariant = ({ looks, keyStates }, judge) => {
       if (effect === 'hangs') continue;
       // Nor while it tries a revision that it had missed, in place of one that it refuses.
       const running = holding.applies.find((call) => call.at <= at && call.until >= at)?.value.write;
-      const isMissed = ({ value: earlier }: typeof key) => earlier?.write === running && running !== value.write;
-      if (effect && running && running !== stored.write && keyStates.some(isMissed)) continue;
+      const isTryingAnother = running && running !== value.write && running !== stored.write;
+      if (effect && isTryingAnother && keyStates.some((state) => state.value?.write === running)) continue;
       const state = effect ? 'failed' : key.value ? 'applied' : 'absent';
       // It believes that a key is absent only after `absenceMs`.
       const mayWait = !key.value && !isFinal && status.state === 'waiting';
